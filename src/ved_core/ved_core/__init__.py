@@ -1,0 +1,1 @@
+"""What every other package shares: poses, frames, chunks, the rig and the file formats."""

@@ -1,0 +1,43 @@
+"""How a frame becomes a policy's input. A model stores the settings that it was trained with."""
+
+from enum import StrEnum
+from typing import Literal
+
+from pydantic import Field
+
+from ved_core.config import Box, Config
+
+
+class Embodiment(StrEnum):
+    """What a cloud shows of the robot: the four variants of the VED paper."""
+
+    RAW = "raw"
+    MASK = "mask"
+    CER = "cer"
+    MASK_AND_CER = "mask+cer"
+
+    @property
+    def masked(self) -> bool:
+        return self in (Embodiment.MASK, Embodiment.MASK_AND_CER)
+
+    @property
+    def has_cer(self) -> bool:
+        return self in (Embodiment.CER, Embodiment.MASK_AND_CER)
+
+
+class CloudConfig(Config):
+    """
+    Attributes:
+        frame: The frame of the crop, the cloud and the policy's poses.
+        table_margin: Points less than this above the table are dropped, and the table's plane
+            corrects the camera's height and tilt. None keeps the table.
+        dilation: The mask grows by a disc of radius `dilation_px`, or by a square of that side.
+    """
+
+    frame: Literal["base", "camera"]
+    crop: Box
+    voxel_size: float = Field(ge=0.001, le=0.1)
+    embodiment: Embodiment = Embodiment.MASK_AND_CER
+    table_margin: float | None = Field(None, ge=0, le=0.1)
+    dilation: Literal["disc", "square"] = "disc"
+    dilation_px: int = Field(10, ge=1, le=100)

@@ -1,0 +1,155 @@
+"""The episode format: a rosbag2 folder in MCAP that embeds its rig."""
+
+import json
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+from typing import Self
+
+from mcap.exceptions import McapError
+from mcap.reader import make_reader
+from rosbags.interfaces import Connection, Qos
+from rosbags.interfaces import QosDurability as Durability
+from rosbags.interfaces import QosHistory as History
+from rosbags.interfaces import QosLiveliness as Liveliness
+from rosbags.interfaces import QosReliability as Reliability
+from rosbags.interfaces import QosTime as Time
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
+from zstandard import ZstdError
+
+from ved_core import messages, topics
+from ved_core.config import read_yaml
+from ved_core.errors import DataError
+from ved_core.frames import Observation
+from ved_core.messages import Message
+from ved_core.rig import Rig
+from ved_core.topics import Topic
+
+FORMAT_VERSION = 1
+
+_UNSET = Time(0, 0)
+_LATCHED = Qos(
+    History.KEEP_LAST, 1, Reliability.RELIABLE, Durability.TRANSIENT_LOCAL,
+    _UNSET, _UNSET, Liveliness.AUTOMATIC, _UNSET, False,
+)  # fmt: skip
+
+
+class EpisodeWriter:
+    """Writes a new episode. Use it in a `with` block, or call `close`."""
+
+    def __init__(self, path: Path | str, rig: Rig) -> None:
+        self.path = Path(path)
+        if self.path.exists():
+            raise DataError(f"{path} exists, and an episode is never overwritten.")
+        self._bag = Writer(self.path, version=9, storage_plugin=StoragePlugin.MCAP)
+        self._bag.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
+        self._bag.set_custom_data("ved_version", str(FORMAT_VERSION))
+        self._bag.set_custom_data("ved_rig", rig.model_dump_json())
+        self._bag.open()
+        self._connections: dict[Topic, Connection] = {}
+
+    def write_observation(self, observation: Observation) -> None:
+        stamp = observation.frame.stamp
+        if observation.joints is not None:
+            joints = messages.joints_message(stamp, messages.ARM_JOINTS, list(observation.joints))
+            self.write(stamp, {topics.JOINT_STATES: joints})
+        if observation.gripper is not None:
+            self.write(stamp, messages.gripper_messages(stamp, observation.gripper))
+        self.write(stamp, messages.frame_messages(observation.frame))
+
+    def write(self, stamp: float, by_topic: Mapping[Topic, Message]) -> None:
+        for topic, message in by_topic.items():
+            self.write_serialized(stamp, topic, messages.serialize(message))
+
+    def write_serialized(self, stamp: float, topic: Topic, data: bytes) -> None:
+        if topic not in self._connections:
+            self._connections[topic] = self._bag.add_connection(
+                topic.absolute_name,
+                topic.type,
+                typestore=messages.TYPES,
+                offered_qos_profiles=[_LATCHED] if topic.latched else [],
+            )
+        self._bag.write(self._connections[topic], round(stamp * 1e9), data)
+
+    def close(self) -> None:
+        self._bag.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class Episode:
+    """A recorded episode, or any MCAP bag with the same topics, which then has no rig."""
+
+    def __init__(self, path: Path | str) -> None:
+        self.path = Path(path)
+        metadata = self.path / "metadata.yaml"
+        if not metadata.is_file():
+            raise DataError(f"{path} is not an episode: that is a folder with a metadata.yaml.")
+        try:
+            info = read_yaml(metadata)["rosbag2_bagfile_information"]
+            storage, custom = info["storage_identifier"], info.get("custom_data") or {}
+            self.files = [self.path / name for name in info["relative_file_paths"]]
+            self._counts: dict[str, int] = {
+                entry["topic_metadata"]["name"]: entry["message_count"]
+                for entry in info["topics_with_message_count"]
+            }
+        except (KeyError, TypeError):
+            raise DataError(f"{metadata} is not a rosbag2 metadata file.") from None
+        self._storage = storage
+        if (version := custom.get("ved_version", str(FORMAT_VERSION))) != str(FORMAT_VERSION):
+            raise DataError(
+                f"{path} has episode format {version}, and this release reads "
+                f"{FORMAT_VERSION}. Upgrade ved."
+            )
+        self.rig = Rig.parse(json.loads(custom["ved_rig"]), path) if "ved_rig" in custom else None
+
+    def count(self, topic: Topic) -> int:
+        return self._counts.get(topic.absolute_name, 0)
+
+    def require(self, *needed: Topic) -> None:
+        if missing := [topic.absolute_name for topic in needed if not self.count(topic)]:
+            raise DataError(
+                f"{self.path} has no {', '.join(missing)}. "
+                f"It holds {', '.join(self._counts) or 'nothing'}."
+            )
+
+    def serialized(self, wanted: Collection[Topic]) -> Iterator[tuple[float, Topic, bytes]]:
+        """Yield the time, topic and bytes of each message, in the order of recording."""
+        if self._storage != "mcap":
+            raise DataError(f"{self.path} is stored as {self._storage}; episodes are MCAP.")
+        by_name = {topic.absolute_name: topic for topic in wanted}
+        remaining = sum(self.count(topic) for topic in wanted)
+        for path in self.files:
+            with path.open("rb") as file:
+                try:
+                    for _, channel, message in make_reader(file).iter_messages(list(by_name)):
+                        remaining -= 1
+                        yield message.log_time / 1e9, by_name[channel.topic], message.data
+                except (McapError, ZstdError, OSError, ValueError) as error:
+                    raise DataError(f"{path} is truncated or damaged: {error}") from None
+        if remaining > 0:
+            raise DataError(f"{self.path} lacks {remaining} messages that its metadata lists.")
+
+    def messages(self, wanted: Collection[Topic]) -> Iterator[tuple[Topic, Message]]:
+        for _, topic, data in self.serialized(wanted):
+            yield topic, messages.deserialize(topic, data)
+
+
+def find_episodes(folder: Path) -> list[Episode]:
+    paths = sorted(path.parent for path in folder.glob("[!.]*/metadata.yaml"))
+    if not paths:
+        raise DataError(f"{folder} holds no episodes. Make some with `ved collect`.")
+    return [Episode(path) for path in paths]
+
+
+def next_episode_number(folder: Path) -> int:
+    """Return a number above that of every episode in `folder`."""
+    numbers = [path.stem.removeprefix("episode_") for path in folder.glob("episode_*")]
+    return max((int(number) + 1 for number in numbers if number.isdecimal()), default=0)
+
+
+def episode_path(folder: Path, number: int) -> Path:
+    return folder / f"episode_{number:04d}"

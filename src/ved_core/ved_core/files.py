@@ -1,0 +1,27 @@
+"""Where files go, and writing them whole or not at all."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ved_core.errors import ConfigError
+
+
+@contextmanager
+def whole(path: Path) -> Iterator[Path]:
+    """Yield a path to write a file or folder to. It moves to `path` if the block ends well."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".partial-", dir=path.parent) as scratch:
+        draft = Path(scratch, path.name)
+        yield draft
+        if draft.is_file():
+            with draft.open("rb") as file:
+                os.fsync(file.fileno())
+        draft.replace(path)
+
+
+def refuse_to_overwrite(path: Path) -> None:
+    if path.exists():
+        raise ConfigError(f"{path} exists. Choose another name, or pass --overwrite.")

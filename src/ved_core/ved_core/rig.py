@@ -1,0 +1,65 @@
+"""The rig: one YAML file that describes a lab's arm, camera, table and limits."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from ved_core.config import Box, Config, Metres, Position, read_yaml
+from ved_core.errors import DataError
+from ved_core.poses import pose_from_quaternion
+
+SIMULATED_RIG = Path(__file__).with_name("rigs") / "simulated_ur5e.yaml"
+
+Angle = Annotated[float, Field(ge=-2 * np.pi, le=2 * np.pi)]
+
+
+class Pose(Config):
+    position: Position
+    quaternion_xyzw: tuple[float, float, float, float] = (0, 0, 0, 1)
+
+    @model_validator(mode="after")
+    def _is_rigid(self) -> Self:
+        try:
+            self.matrix()
+        except DataError as error:
+            raise ValueError(str(error)) from None
+        return self
+
+    def matrix(self) -> np.ndarray:
+        return pose_from_quaternion(self.position, self.quaternion_xyzw)
+
+
+class Camera(Config):
+    base_from_camera: Pose
+
+
+class Arm(Config):
+    model: Literal["ur3e", "ur5e"]
+    gripper: Literal["robotiq_2f_85"] = "robotiq_2f_85"
+    flange_from_gripper: Pose
+    payload: float = Field(gt=0, le=5)
+    home: tuple[Angle, Angle, Angle, Angle, Angle, Angle]
+
+
+class Limits(Config):
+    speed: float = Field(0.25, gt=0, le=1)
+    angular_speed: float = Field(1.6, gt=0, le=np.pi)
+    joint_speed: float = Field(2.0, gt=0, le=np.pi)
+    force: float = Field(80.0, gt=0, le=250)
+    chunk_age: float = Field(1.0, gt=0, le=5)
+
+
+class Rig(Config):
+    version: Literal[1]
+    simulated: bool = False
+    camera: Camera
+    arm: Arm
+    table_height: Metres = 0.0
+    workspace: Box
+    limits: Limits = Limits()
+
+
+def load_rig(path: Path = SIMULATED_RIG) -> Rig:
+    return Rig.parse(read_yaml(path), path)

@@ -1,0 +1,30 @@
+# The simulated cell. Copy it to describe your own: docs/reference.md explains each key.
+version: 1
+simulated: true
+
+camera:
+  # 0.8 m from the middle of the scene, opposite the robot, looking 50 degrees down.
+  base_from_camera:
+    position: [1.01423, 0.0, 0.612836]
+    quaternion_xyzw: [0.664463, 0.664463, -0.241845, -0.241845]
+
+arm:
+  model: ur5e
+  gripper: robotiq_2f_85
+  flange_from_gripper:
+    position: [0.0, 0.0, 0.163]
+  payload: 0.9
+  home: [-0.3793, -1.9017, 2.2176, -1.8867, -1.5708, 1.1915]
+
+table_height: 0.0
+
+workspace:
+  low: [0.15, -0.4, 0.0]
+  high: [0.8, 0.4, 0.45]
+
+limits:
+  speed: 0.25
+  angular_speed: 1.6
+  joint_speed: 2.0
+  force: 80.0
+  chunk_age: 1.0

@@ -1,0 +1,22 @@
+"""Random streams. Each purpose has its own, so no evaluation repeats a demonstration's scene."""
+
+from enum import IntEnum
+
+import numpy as np
+
+
+class Stream(IntEnum):
+    DEMONSTRATION = 1
+    EVALUATION = 2
+    CAMERA = 3
+    SAMPLING = 4
+    TRAINING = 5
+
+
+def generator(stream: Stream, seed: int, index: int) -> np.random.Generator:
+    return np.random.default_rng([stream, seed, index])
+
+
+def frame_generator(stream: Stream, seed: int, stamp: float) -> np.random.Generator:
+    """Return the generator for one frame, which a replay of that frame gets again."""
+    return generator(stream, seed, round(stamp * 1000))

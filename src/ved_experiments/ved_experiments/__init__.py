@@ -1,0 +1,1 @@
+"""Joins the methods to the simulator: collecting, evaluating and filming."""

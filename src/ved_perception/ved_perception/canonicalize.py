@@ -1,0 +1,126 @@
+"""Embodiment canonicalization: a frame's scene without the robot, plus the CER.
+
+Training, evaluation, the node and `ved canonicalize` all come through here.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ved_core.cloud_config import CloudConfig
+from ved_core.config import Box
+from ved_core.errors import ConfigError, DataError
+from ved_core.frames import Frame, GripperState, Observation, size_of
+from ved_core.poses import invert, transform
+from ved_core.rig import Rig
+from ved_perception.cer import cer_points
+from ved_perception.masks import RobotMasker, dilate
+from ved_perception.table import find_levelling, sample_points
+from ved_perception.voxels import frame_to_voxels
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A frame's (N, 6) voxels without the CER, in the configured frame.
+
+    Attributes:
+        base_from_camera: The calibration, corrected by the table if `levelled`.
+    """
+
+    points: np.ndarray
+    base_from_camera: np.ndarray
+    levelled: bool
+
+
+class Canonicalizer:
+    """Turns a rig's observations into a model's input.
+
+    Args:
+        mask: Whether to remove the robot. By default, as the model was trained.
+    """
+
+    def __init__(self, config: CloudConfig, rig: Rig, *, mask: bool | None = None) -> None:
+        self.config, self._rig = config, rig
+        self._calibration = rig.camera.base_from_camera.matrix()
+        self._crop = kept_region(config, rig.table_height)
+        masked = config.embodiment.masked if mask is None else mask
+        self._masker = RobotMasker(rig.arm) if masked else None
+        self.needs_joints = masked
+        self.needs_gripper = masked or config.embodiment.has_cer
+
+    def __call__(self, observation: Observation) -> np.ndarray:
+        """Return the (N, 6) cloud in the configured frame."""
+        return self.with_cer(self.scene(observation), observation.gripper)
+
+    def scene(self, observation: Observation) -> Scene:
+        frame, mask = observation.frame, None
+        base_from_camera, levelled = self.level(frame)
+        if self._masker is not None:
+            if observation.joints is None or observation.gripper is None:
+                raise DataError("A rendered mask needs the arm's joints and the gripper's width.")
+            width = observation.gripper.width
+            mask = self._masker(frame, base_from_camera, observation.joints, width)
+        target_from_camera = base_from_camera if self.config.frame == "base" else np.eye(4)
+        points = scene_voxels(frame, mask, target_from_camera, self._crop, self.config)
+        return Scene(points, base_from_camera, levelled)
+
+    def level(self, frame: Frame) -> tuple[np.ndarray, bool]:
+        """Return `base_from_camera`, and whether the table was found and has corrected it."""
+        if self.config.table_margin is not None:
+            points = transform(self._calibration, sample_points(frame))
+            levelling = find_levelling(points, self._rig.table_height, self.config.crop)
+            if levelling is not None:
+                return levelling @ self._calibration, True
+        return self._calibration, False
+
+    def with_cer(self, scene: Scene, gripper: GripperState | None) -> np.ndarray:
+        if not self.config.embodiment.has_cer:
+            return scene.points
+        if gripper is None:
+            raise DataError("The CER needs the gripper's pose and width, and there are none.")
+        pose = model_from_base(self.config, scene.base_from_camera) @ gripper.pose
+        return append_cer(scene.points, pose, gripper.width, self.config)
+
+
+def model_from_base(config: CloudConfig, base_from_camera: np.ndarray) -> np.ndarray:
+    """Return the transform into the frame that a model's clouds and poses are in."""
+    return np.eye(4) if config.frame == "base" else invert(base_from_camera)
+
+
+def kept_region(config: CloudConfig, table_height: float) -> Box:
+    """Return the crop, less the table if that is dropped."""
+    if config.table_margin is None:
+        return config.crop
+    if config.frame != "base":
+        raise ConfigError("The table can be dropped only from a crop in the base frame.")
+    x, y, z = config.crop.low
+    return config.crop.replace(low=(x, y, max(z, table_height + config.table_margin)))
+
+
+def scene_voxels(
+    frame: Frame,
+    mask: np.ndarray | None,
+    target_from_camera: np.ndarray,
+    crop: Box,
+    config: CloudConfig,
+) -> np.ndarray:
+    """Return the voxels in `crop` that lie outside the dilated mask. There is at least one."""
+    if mask is not None:
+        if mask.shape != frame.depth.shape:
+            raise DataError(f"The mask is {size_of(mask)} but depth is {size_of(frame.depth)}.")
+        mask = dilate(mask, config)
+    points = frame_to_voxels(frame, mask, target_from_camera, crop, config.voxel_size)
+    if not len(points):
+        seen = transform(target_from_camera, sample_points(frame))
+        found = "The depth image has no readings."
+        if len(seen):
+            middle = tuple(np.median(seen, axis=0).round(2).tolist())
+            found = f"The scene's middle is at {middle} m. Check the crop and the calibration."
+        raise DataError(f"The crop {crop} in the {config.frame} frame leaves no points. {found}")
+    return points
+
+
+def append_cer(
+    points: np.ndarray, pose: np.ndarray, width: float, config: CloudConfig
+) -> np.ndarray:
+    return np.concatenate([points, cer_points(pose, width, config.voxel_size)])

@@ -1,0 +1,1 @@
+"""Robot models, kinematics, the motion guard and the execution of chunks."""

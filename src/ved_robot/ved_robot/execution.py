@@ -1,0 +1,107 @@
+"""Follows a stream of chunks: late actions are dropped, and the arm holds when none is fresh."""
+
+from collections import deque
+from dataclasses import replace
+
+import numpy as np
+
+from ved_core.chunks import ActionChunk
+from ved_core.frames import STAMP_TOLERANCE, ArmCommand, ArmState
+from ved_core.motion import interpolate
+from ved_core.poses import HALF_TURN, is_rigid
+from ved_core.rig import Rig
+from ved_robot.guard import Guard
+from ved_robot.kinematics import Kinematics
+
+
+class Executor:
+    """Runs one episode's chunks on one arm, through the guard.
+
+    Args:
+        period: Seconds between the driver's states, each of which gets one command.
+        replan_period: How long to follow a chunk before taking a newer one. Changing plans at
+            every frame makes a policy dither.
+        latency: How long after its stamp a chunk may first be used. Lockstep simulation sets
+            this, so that the result does not depend on when chunks really arrive.
+    """
+
+    def __init__(self, rig: Rig, period: float, replan_period: float, latency: float = 0) -> None:
+        self.kinematics = Kinematics(rig.arm)
+        self.guard = Guard(rig, self.kinematics)
+        self._max_age = rig.limits.chunk_age
+        self._period, self._replan_period, self._latency = period, replan_period, latency
+        self.start()
+
+    def start(self) -> None:
+        """Forget all chunks, and go on from wherever the arm next says that it is."""
+        self._waiting: deque[ActionChunk] = deque()
+        self._chunk: ActionChunk | None = None
+        self._last: ArmCommand | None = None
+        self._taken = self._heard = -np.inf
+        self.holding = True
+
+    def wants(self, stamp: float) -> bool:
+        """Return whether a chunk for the frame at `stamp` would be followed."""
+        return stamp - self._taken >= self._replan_period - STAMP_TOLERANCE
+
+    def keep_alive(self, stamp: float) -> None:
+        """Note that the policy has answered the frame at `stamp`."""
+        self._heard = max(self._heard, stamp)
+
+    def offer(self, chunk: ActionChunk) -> None:
+        if not len(chunk):
+            return
+        if not _is_sound(chunk):
+            self.guard.latch("A chunk holds a value that is not finite, or is malformed.")
+            return
+        self.keep_alive(chunk.stamp)
+        if self.wants(chunk.stamp):
+            self._taken = chunk.stamp
+            self._waiting.append(chunk)
+
+    def step(self, state: ArmState) -> ArmCommand:
+        """Return the command for the coming period. After UnsafeMotion, stop the arm."""
+        now = state.stamp
+        last = self._last or ArmCommand(state.joints, state.width)
+        pose, width = self.kinematics.gripper_pose(last.joints), last.width
+        while self._waiting and self._waiting[0].stamp + self._latency <= now + STAMP_TOLERANCE:
+            self._chunk = _least_turning(self._waiting.popleft(), pose)
+
+        chunk, due = self._chunk, now + self._period
+        fresh = now - self._heard <= self._max_age + STAMP_TOLERANCE
+        self.holding = True
+        if chunk is not None and fresh and due <= chunk.times[-1] + STAMP_TOLERANCE:
+            pose, width = _target_at(chunk, due)
+            self.holding = False
+        elif not self._waiting:
+            self._chunk, self._taken = None, -np.inf
+
+        self._last = self.guard.step(state, last, pose, width, self._period)
+        return self._last
+
+
+def _is_sound(chunk: ActionChunk) -> bool:
+    return bool(
+        len(chunk.poses) == len(chunk.widths) == len(chunk)
+        and np.isfinite([chunk.stamp, *chunk.times, *chunk.widths]).all()
+        and (np.diff(chunk.times) > 0).all()
+        and is_rigid(chunk.poses)
+    )
+
+
+def _least_turning(chunk: ActionChunk, pose: np.ndarray) -> ActionChunk:
+    """Give each pose of a symmetric chunk the half turn that is nearer to the pose before."""
+    if not chunk.symmetric:
+        return chunk
+    poses = []
+    for waypoint in chunk.poses:
+        pose = waypoint if waypoint[:3, 0] @ pose[:3, 0] >= 0 else waypoint @ HALF_TURN
+        poses.append(pose)
+    return replace(chunk, poses=np.array(poses))
+
+
+def _target_at(chunk: ActionChunk, time: float) -> tuple[np.ndarray, float]:
+    position = float(np.interp(time, chunk.times, np.arange(len(chunk))))
+    before, after = int(position), int(np.ceil(position))
+    pose = interpolate(chunk.poses[before], chunk.poses[after], position - before)
+    return pose, float(np.interp(time, chunk.times, chunk.widths))

@@ -1,0 +1,95 @@
+"""Where a robot's links are, and which joints put its gripper at a pose."""
+
+from dataclasses import dataclass
+from xml.etree.ElementTree import Element
+
+import numpy as np
+import ur_analytic_ik
+
+from ved_core.messages import ARM_JOINTS
+from ved_core.motion import rotation_about
+from ved_core.poses import HALF_TURN, invert
+from ved_core.rig import Arm
+from ved_core.topics import BASE_FRAME
+from ved_robot.description import attribute_of, describe_robot, numbers_of, origin_of
+
+FINGER_JOINT = "finger_joint"
+JOINT_NAMES = (*ARM_JOINTS, FINGER_JOINT)
+JOINT_LIMITS = np.array([2, 2, 1, 2, 2, 2]) * np.pi
+
+# The 2F-85's linkage: the gap between its pads at each angle of its driven joint.
+_FINGER_ANGLES = np.linspace(0.81, 0, 28)
+_FINGER_GAPS = 2 * (0.00540 + 0.0376 * np.cos(_FINGER_ANGLES) - 0.043 * np.sin(_FINGER_ANGLES))
+
+
+def finger_angle(width: float) -> float:
+    return float(np.interp(width, _FINGER_GAPS, _FINGER_ANGLES))
+
+
+@dataclass(frozen=True)
+class Joint:
+    """A joint turns by `multiplier` times entry `source` of JOINT_NAMES, or is fixed."""
+
+    parent: str
+    child: str
+    origin: np.ndarray
+    axis: np.ndarray
+    source: int | None
+    multiplier: float
+
+    def parent_from_child(self, positions: np.ndarray) -> np.ndarray:
+        if self.source is None:
+            return self.origin
+        pose = self.origin.copy()
+        pose[:3, :3] @= rotation_about(self.axis, self.multiplier * positions[self.source])
+        return pose
+
+
+class Kinematics:
+    def __init__(self, arm: Arm) -> None:
+        self.description = describe_robot(arm)
+        self.tree = _parents_first(self.description, BASE_FRAME)
+        self.links = [BASE_FRAME, *(joint.child for joint in self.tree)]
+        self._solver = getattr(ur_analytic_ik, arm.model)
+        self._flange_from_gripper = arm.flange_from_gripper.matrix()
+        self._gripper_from_flange = invert(self._flange_from_gripper)
+
+    def link_poses(self, joints: np.ndarray, width: float) -> np.ndarray:
+        """Return (L, 4, 4) `base_from_link`, in the order of `links`."""
+        positions = np.append(joints, finger_angle(width))
+        poses = {BASE_FRAME: np.eye(4)}
+        for joint in self.tree:
+            poses[joint.child] = poses[joint.parent] @ joint.parent_from_child(positions)
+        return np.array(list(poses.values()))
+
+    def gripper_pose(self, joints: np.ndarray) -> np.ndarray:
+        # The solver works in the controller's frame, which is base_link turned half a turn.
+        flange: np.ndarray = HALF_TURN @ self._solver.forward_kinematics(*joints)
+        return flange @ self._flange_from_gripper
+
+    def solve(self, base_from_gripper: np.ndarray, near: np.ndarray) -> np.ndarray | None:
+        """Return the joints closest to `near` that reach a pose, or None if none do.
+
+        Each angle is within half a turn of `near`, so it may lie beyond JOINT_LIMITS.
+        """
+        flange = HALF_TURN @ base_from_gripper @ self._gripper_from_flange
+        solutions = np.reshape(self._solver.inverse_kinematics(flange), (-1, 6))
+        moves = (solutions[np.isfinite(solutions).all(axis=1)] - near + np.pi) % (2 * np.pi) - np.pi
+        return near + moves[np.argmin((moves**2).sum(axis=1))] if len(moves) else None
+
+
+def _parents_first(robot: Element, link: str) -> list[Joint]:
+    tree = []
+    for element in robot.findall("joint"):
+        if attribute_of(element, "parent", "link") == link:
+            driver = attribute_of(element, "mimic", "joint", element.attrib["name"])
+            joint = Joint(
+                parent=link,
+                child=attribute_of(element, "child", "link"),
+                origin=origin_of(element),
+                axis=numbers_of(element, "axis", "xyz"),
+                source=None if element.get("type") == "fixed" else JOINT_NAMES.index(driver),
+                multiplier=float(attribute_of(element, "mimic", "multiplier", "1")),
+            )
+            tree += [joint, *_parents_first(robot, joint.child)]
+    return tree

@@ -1,0 +1,1 @@
+"""PyBullet scenes with a motor-driven arm, an imperfect camera and scripted demonstrators."""
