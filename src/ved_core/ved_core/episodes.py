@@ -1,6 +1,7 @@
 """The episode format: a rosbag2 folder in MCAP that embeds its rig."""
 
 import json
+import struct
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Self
@@ -128,7 +129,7 @@ class Episode:
                     for _, channel, message in make_reader(file).iter_messages(list(by_name)):
                         remaining -= 1
                         yield message.log_time / 1e9, by_name[channel.topic], message.data
-                except (McapError, ZstdError, OSError, ValueError) as error:
+                except (McapError, ZstdError, OSError, ValueError, struct.error) as error:
                     raise DataError(f"{path} is truncated or damaged: {error}") from None
         if remaining > 0:
             raise DataError(f"{self.path} lacks {remaining} messages that its metadata lists.")

@@ -52,9 +52,9 @@ def deserialize(topic: Topic, data: bytes) -> Message:
     return TYPES.deserialize_cdr(data, topic.type)
 
 
-def make(kind: str, *fields: object) -> Message:
-    """Return a message such as `std_msgs/String`, from all its fields in order."""
-    return TYPES.types[kind.replace("/", "/msg/")](*fields)
+def make(kind: str, *fields: Any, **named: Any) -> Message:
+    """Return a message such as `std_msgs/String`, from all of its fields."""
+    return TYPES.types[kind.replace("/", "/msg/")](*fields, **named)
 
 
 def time_message(seconds: float) -> Message:

@@ -33,7 +33,7 @@ class ModelCard(Config):
     cloud: CloudConfig
     replan_period: float = Field(gt=0)
     network: dict[str, JsonValue]
-    training: dict[str, JsonValue] = {}
+    training: dict[str, JsonValue] = Field(default_factory=dict)
 
 
 def write_model(path: Path, card: ModelCard, tensors: dict[str, np.ndarray]) -> None:

@@ -61,5 +61,7 @@ class Rig(Config):
     limits: Limits = Limits()
 
 
-def load_rig(path: Path = SIMULATED_RIG) -> Rig:
+def load_rig(path: Path | str | None = None) -> Rig:
+    """Load a rig file, or by default the simulated rig."""
+    path = Path(path or SIMULATED_RIG).expanduser()
     return Rig.parse(read_yaml(path), path)

@@ -11,6 +11,7 @@ class Stream(IntEnum):
     CAMERA = 3
     SAMPLING = 4
     TRAINING = 5
+    DROPOUT = 6
 
 
 def generator(stream: Stream, seed: int, index: int) -> np.random.Generator:
@@ -20,3 +21,8 @@ def generator(stream: Stream, seed: int, index: int) -> np.random.Generator:
 def frame_generator(stream: Stream, seed: int, stamp: float) -> np.random.Generator:
     """Return the generator for one frame, which a replay of that frame gets again."""
     return generator(stream, seed, round(stamp * 1000))
+
+
+def random_direction(rng: np.random.Generator) -> np.ndarray:
+    vector = rng.standard_normal(3)
+    return np.asarray(vector / np.sqrt(vector @ vector))

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 BASE_FRAME = "base_link"
 CAMERA_FRAME = "camera_color_optical_frame"
 GRIPPER_FRAME = "gripper"
+# By `CloudConfig.frame`.
+CLOUD_FRAMES = {"base": BASE_FRAME, "camera": CAMERA_FRAME}
 
 
 @dataclass(frozen=True)

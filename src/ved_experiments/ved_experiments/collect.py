@@ -16,9 +16,9 @@ from ved_core.seeds import Stream
 from ved_robot.execution import Executor
 from ved_sim.simulation import Simulation
 from ved_sim.tasks import check_task
-from ved_sim.world import ARM_PERIOD
+from ved_sim.timing import ARM_PERIOD
 
-shared_simulation = cache(Simulation)
+_simulation = cache(Simulation)
 
 
 def collect(
@@ -32,7 +32,7 @@ def collect(
 
 
 def _demonstrate(task: str, rig: Rig, seed: int, out: Path, number: int) -> Path:
-    sim = shared_simulation(task, rig)
+    sim = _simulation(task, rig)
     sim.reset(seed, number, stream=Stream.DEMONSTRATION)
     times = sim.world.time + STEP * np.arange(len(sim.script.poses))
     plan = ActionChunk(times[0], times, np.array(sim.script.poses), np.array(sim.script.widths))

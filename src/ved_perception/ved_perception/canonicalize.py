@@ -3,6 +3,7 @@
 Training, evaluation, the node and `ved canonicalize` all come through here.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,12 +11,12 @@ import numpy as np
 from ved_core.cloud_config import CloudConfig
 from ved_core.config import Box
 from ved_core.errors import ConfigError, DataError
-from ved_core.frames import Frame, GripperState, Observation, size_of
+from ved_core.frames import Frame, GripperState, Intrinsics, Observation, size_of
 from ved_core.poses import invert, transform
 from ved_core.rig import Rig
 from ved_perception.cer import cer_points
 from ved_perception.masks import RobotMasker, dilate
-from ved_perception.table import find_levelling, sample_points
+from ved_perception.table import TABLE_MARGIN, levelled, sample_points
 from ved_perception.voxels import frame_to_voxels
 
 
@@ -45,16 +46,28 @@ class Canonicalizer:
         self._crop = kept_region(config, rig.table_height)
         masked = config.embodiment.masked if mask is None else mask
         self._masker = RobotMasker(rig.arm) if masked else None
-        self.needs_joints = masked
         self.needs_gripper = masked or config.embodiment.has_cer
 
     def __call__(self, observation: Observation) -> np.ndarray:
         """Return the (N, 6) cloud in the configured frame."""
         return self.with_cer(self.scene(observation), observation.gripper)
 
+    def warm_up(self) -> None:
+        """Load the compiled code now, so that the first real frame is not late."""
+        camera, gripper = Intrinsics(2, 2, 1, 1, 1, 1), GripperState(np.eye(4), 0)
+        append_cer(np.empty((0, 6), np.float32), gripper.pose, gripper.width, self.config)
+        for dtype in (np.uint16, np.float32):
+            frame = Frame(0, np.zeros((2, 2, 3), np.uint8), np.zeros((2, 2), dtype), camera)
+            with suppress(DataError):
+                self.scene(Observation(frame, gripper, np.zeros(6)))
+
     def scene(self, observation: Observation) -> Scene:
         frame, mask = observation.frame, None
-        base_from_camera, levelled = self.level(frame)
+        base_from_camera, found = self._calibration, False
+        if self.config.table_margin is not None:
+            base_from_camera, found = levelled(
+                base_from_camera, sample_points(frame), self._rig.table_height, self.config.crop
+            )
         if self._masker is not None:
             if observation.joints is None or observation.gripper is None:
                 raise DataError("A rendered mask needs the arm's joints and the gripper's width.")
@@ -62,16 +75,7 @@ class Canonicalizer:
             mask = self._masker(frame, base_from_camera, observation.joints, width)
         target_from_camera = base_from_camera if self.config.frame == "base" else np.eye(4)
         points = scene_voxels(frame, mask, target_from_camera, self._crop, self.config)
-        return Scene(points, base_from_camera, levelled)
-
-    def level(self, frame: Frame) -> tuple[np.ndarray, bool]:
-        """Return `base_from_camera`, and whether the table was found and has corrected it."""
-        if self.config.table_margin is not None:
-            points = transform(self._calibration, sample_points(frame))
-            levelling = find_levelling(points, self._rig.table_height, self.config.crop)
-            if levelling is not None:
-                return levelling @ self._calibration, True
-        return self._calibration, False
+        return Scene(points, base_from_camera, found)
 
     def with_cer(self, scene: Scene, gripper: GripperState | None) -> np.ndarray:
         if not self.config.embodiment.has_cer:
@@ -80,6 +84,20 @@ class Canonicalizer:
             raise DataError("The CER needs the gripper's pose and width, and there are none.")
         pose = model_from_base(self.config, scene.base_from_camera) @ gripper.pose
         return append_cer(scene.points, pose, gripper.width, self.config)
+
+
+def canonicalize_in_camera_frame(
+    frame: Frame, mask: np.ndarray, gripper: GripperState, config: CloudConfig, rig: Rig | None
+) -> np.ndarray:
+    """Return the cloud for a given mask and a camera-frame gripper. A rig's table is removed."""
+    points = scene_voxels(frame, mask, np.eye(4), config.crop, config)
+    if rig is not None:
+        calibration = rig.camera.base_from_camera.matrix()
+        pose, _ = levelled(calibration, sample_points(frame), rig.table_height, rig.workspace)
+        points = points[transform(pose, points)[:, 2] >= rig.table_height + TABLE_MARGIN]
+        if not len(points):
+            raise DataError("The crop leaves no points above the rig's table.")
+    return append_cer(points, gripper.pose, gripper.width, config)
 
 
 def model_from_base(config: CloudConfig, base_from_camera: np.ndarray) -> np.ndarray:

@@ -8,19 +8,26 @@ from ved_core.errors import DataError
 from ved_core.frames import Frame
 from ved_core.poses import invert
 from ved_core.rig import Arm
+from ved_core.topics import GRIPPER_FRAME
 from ved_perception.raster import rasterize
 from ved_robot.kinematics import Kinematics
 from ved_robot.mesh import robot_mesh
 
 # A reading this far in front of the robot's surface is something else, which hides the robot.
 OCCLUDER_GAP = 0.04
+# Close to the camera, a calibration error outgrows the dilation, so the arm is drawn this much
+# thicker. The gripper is not, since that would hide what it holds.
+ARM_MARGIN = 0.012
 
 
 class RobotMasker:
     """Renders the robot's mask from its model and joint state."""
 
     def __init__(self, arm: Arm) -> None:
-        self._kinematics, self._mesh = Kinematics(arm), robot_mesh(arm)
+        self._kinematics = Kinematics(arm)
+        links = enumerate(self._kinematics.links)
+        arm_links = [part for part, name in links if not name.startswith(GRIPPER_FRAME)]
+        self._mesh = robot_mesh(arm).grown(arm_links, ARM_MARGIN)
 
     def __call__(
         self, frame: Frame, base_from_camera: np.ndarray, joints: np.ndarray, width: float

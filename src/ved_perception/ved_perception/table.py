@@ -9,8 +9,11 @@ from numba import njit
 
 from ved_core.config import Box
 from ved_core.frames import Frame
-from ved_core.motion import rotation_about
-from ved_core.poses import make_pose
+from ved_core.motion import rotation_about, turned
+from ved_core.poses import transform
+
+# Points less than this above the table count as table, unless a model says otherwise.
+TABLE_MARGIN = 0.008
 
 # The fit starts with the points in the widest band about the rig's table, and narrows.
 _BANDS = (0.03, 0.015, 0.008, 0.005, 0.004)
@@ -31,11 +34,25 @@ def sample_points(frame: Frame) -> np.ndarray:
     return np.stack([(stride * u - cx) * z / fx, (stride * v - cy) * z / fy, z], axis=1)
 
 
-def find_levelling(points: np.ndarray, table_height: float, area: Box) -> np.ndarray | None:
-    """Return the motion that lays the table in (N, 3) base-frame points flat at its height.
+def levelled(
+    base_from_camera: np.ndarray, points: np.ndarray, table_height: float, area: Box
+) -> tuple[np.ndarray, bool]:
+    """Return the calibration, and whether a table in the camera-frame points has corrected it."""
+    plane = _fit_plane(transform(base_from_camera, points), table_height, area)
+    if plane is None:
+        return base_from_camera, False
+    centre, normal = plane
+    axis = np.array([normal[1], -normal[0], 0.0])
+    sine = np.linalg.norm(axis)
+    pose = turned(rotation_about(axis / max(sine, 1e-300), np.arcsin(sine)), base_from_camera)
+    pose[2, 3] = table_height + (base_from_camera[:3, 3] - centre) @ normal
+    return pose, True
 
-    Only points over the x and y range of `area` count. Returns None if they show no table.
-    """
+
+def _fit_plane(
+    points: np.ndarray, table_height: float, area: Box
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """Return a point on the table and its normal, from the base-frame points over `area`."""
     over = np.all((points[:, :2] >= area.low[:2]) & (points[:, :2] <= area.high[:2]), axis=1)
     points = np.ascontiguousarray(points[over, :3], float)
     centre, normal = np.array([0, 0, table_height], float), np.array([0.0, 0, 1])
@@ -45,12 +62,8 @@ def find_levelling(points: np.ndarray, table_height: float, area: Box) -> np.nda
             return None
         variances, axes = np.linalg.eigh(covariance)
         normal = axes[:, 0] * np.sign(axes[2, 0])
-    tilt = np.arccos(min(normal[2], 1.0))
-    if variances[1] < _MIN_SPREAD**2 or tilt > _MAX_TILT:
-        return None
-    axis = np.array([normal[1], -normal[0], 0.0])
-    rotation = rotation_about(axis / max(np.linalg.norm(axis), 1e-300), tilt)
-    return make_pose([*centre[:2], table_height] - rotation @ centre, rotation)
+    trusted = variances[1] >= _MIN_SPREAD**2 and normal[2] >= np.cos(_MAX_TILT)
+    return (centre, normal) if trusted else None
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

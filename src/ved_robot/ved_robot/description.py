@@ -17,6 +17,25 @@ GRIPPER_LENGTH = 0.163
 GRIPPER_OPENING = 0.085
 
 
+def gripper_boxes(width: float) -> np.ndarray:
+    """Return (3, 2, 3) low and high corners of boxes round the two fingers and the body."""
+    inner, outer = width / 2, width / 2 + 0.007
+    return np.array(
+        [
+            [(-outer, -0.011, -0.06), (-inner, 0.011, 0)],
+            [(inner, -0.011, -0.06), (outer, 0.011, 0)],
+            [(-0.075, -0.038, -GRIPPER_LENGTH), (0.075, 0.038, -0.05)],
+        ]
+    )
+
+
+def lowest_point(poses: np.ndarray, width: float) -> float:
+    """Return the least z that the gripper reaches at any of (..., 4, 4) poses."""
+    up = poses[..., 2, None, None, :3]
+    lowest = (gripper_boxes(width) * up).min(axis=-2).sum(axis=-1).min(axis=-1)
+    return float((lowest + poses[..., 2, 3]).min())
+
+
 def describe_arm(arm: Arm) -> Element:
     """Return the bare arm, ending in an empty link at the gripper frame."""
     robot = _load(arm.model)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ved_core.chunks import ActionChunk
+from ved_core.errors import ConfigError, UnsafeMotion
 from ved_core.frames import STAMP_TOLERANCE, ArmCommand, ArmState
 from ved_core.motion import interpolate
 from ved_core.poses import HALF_TURN, is_rigid
@@ -30,7 +31,16 @@ class Executor:
         self.guard = Guard(rig, self.kinematics)
         self._max_age = rig.limits.chunk_age
         self._period, self._replan_period, self._latency = period, replan_period, latency
+        self._check_home(np.array(rig.arm.home))
         self.start()
+
+    def _check_home(self, home: np.ndarray) -> None:
+        """Refuse a rig whose home the guard forbids. This also compiles all that a step needs."""
+        state, pose = ArmState(0, home, 0, 0), self.kinematics.gripper_pose(home)
+        try:
+            self.guard.step(state, ArmCommand(home, 0), pose, 0, self._period)
+        except UnsafeMotion as error:
+            raise ConfigError(f"The rig's arm.home is not allowed. {error}") from None
 
     def start(self) -> None:
         """Forget all chunks, and go on from wherever the arm next says that it is."""

@@ -1,16 +1,14 @@
 """The guard between every command and every arm. Each limit is written so that NaN fails it."""
 
-from itertools import product
-
 import numpy as np
 
 from ved_core.errors import UnsafeMotion
 from ved_core.frames import ArmCommand, ArmState
 from ved_core.messages import ARM_JOINTS
 from ved_core.motion import interpolate, separation
-from ved_core.poses import is_rigid, transform
+from ved_core.poses import is_rigid
 from ved_core.rig import Rig
-from ved_robot.description import GRIPPER_LENGTH, GRIPPER_OPENING
+from ved_robot.description import GRIPPER_OPENING, lowest_point
 from ved_robot.kinematics import JOINT_LIMITS, Kinematics
 
 # The arm's joints as balls: what to call each, the link at its centre, and its radius.
@@ -20,10 +18,6 @@ _BALLS = (
     ("wrist", "wrist_2_link", 0.06),
     ("wrist", "wrist_3_link", 0.06),
 )
-_FINGER_THICKNESS = 0.007
-_FINGER_HALF_BREADTH = 0.011
-# Corners of a box round the gripper's knuckles and body.
-_BODY = np.array(list(product((-0.075, 0.075), (-0.038, 0.038), (-GRIPPER_LENGTH, -0.06))))
 # A step that is still too fast after this many halvings is a jump to another configuration.
 _HALVINGS = 12
 
@@ -66,9 +60,7 @@ class Guard:
 
     def check_pose(self, pose: np.ndarray, width: float) -> None:
         """Raise if the gripper would be outside the workspace, or in the table."""
-        reach = width / 2 + _FINGER_THICKNESS
-        tips = list(product((-reach, reach), (-_FINGER_HALF_BREADTH, _FINGER_HALF_BREADTH), (0,)))
-        height = transform(pose, np.vstack([tips, _BODY]))[:, 2].min() - self._rig.table_height
+        height = lowest_point(pose, width) - self._rig.table_height
         if not height >= 0:
             raise UnsafeMotion(
                 f"The gripper would be {-height * 1000:.1f} mm into the table. "

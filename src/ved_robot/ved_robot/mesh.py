@@ -1,7 +1,7 @@
 """Coloured triangles in rigid parts, and the robot's own."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 from xml.etree.ElementTree import Element
@@ -34,6 +34,15 @@ class Mesh:
     faces: np.ndarray
     colors: np.ndarray
 
+    def grown(self, parts: Iterable[int], margin: float) -> "Mesh":
+        """Return the mesh with these parts stretched by `margin` at each side."""
+        vertices = self.vertices.copy()
+        for part in parts:
+            if (own := self.parts == part).any():
+                low, high = vertices[own].min(axis=0), vertices[own].max(axis=0)
+                vertices[own] += margin * (2 * vertices[own] - low - high) / (high - low)
+        return replace(self, vertices=vertices)
+
     @staticmethod
     def solid(vertices: np.ndarray, faces: np.ndarray, color: ArrayLike, part: int) -> "Mesh":
         colors = np.tile(np.asarray(color, float), (len(faces), 1))
@@ -60,8 +69,11 @@ def robot_mesh(arm: Arm) -> Mesh:
         part = kinematics.links.index(link.attrib["name"])
         for visual in link.findall("visual"):
             for vertices, faces, color in _surfaces(visual):
-                merged = _merge_close_vertices(transform(origin_of(visual), vertices), faces)
-                meshes.append(Mesh.solid(*merged, color, part))
+                placed = transform(origin_of(visual), vertices)
+                if link.attrib["name"] == "base_link_inertia":
+                    # The model's cable hangs below the base, where a real one has its table.
+                    placed[:, 2] = np.maximum(placed[:, 2], 0)
+                meshes.append(Mesh.solid(*_merge_close_vertices(placed, faces), color, part))
     return Mesh.join(meshes)
 
 

@@ -73,7 +73,9 @@ def _shade(
             normal = (b[j] - a[j]) * (c[k] - a[k]) - (b[k] - a[k]) * (c[j] - a[j])
             lit, squared = lit + normal * light[i], squared + normal**2
         for channel in range(3):
-            shades[face, channel] = 255 * colors[face, channel] * (0.55 + 0.45 * abs(lit) / squared**0.5)
+            shades[face, channel] = (
+                255 * colors[face, channel] * (0.55 + 0.45 * abs(lit) / squared**0.5)
+            )
     return shades
 
 

@@ -12,18 +12,15 @@ from ved_core.frames import STAMP_TOLERANCE, ArmCommand, GripperState, Observati
 from ved_core.motion import turned
 from ved_core.phases import Phase, find_phases
 from ved_core.rig import Rig
-from ved_core.seeds import Stream, frame_generator, generator
+from ved_core.seeds import Stream, frame_generator, generator, random_direction
 from ved_robot.description import GRIPPER_OPENING
 from ved_robot.guard import Guard
 from ved_sim.camera import Camera
 from ved_sim.script import Script
 from ved_sim.tasks import Task, load_task
-from ved_sim.world import ARM_PERIOD, World
+from ved_sim.timing import ARM_PERIOD, EPISODE_SPACING
+from ved_sim.world import World
 
-# In lockstep, a chunk takes effect this long after its frame.
-LATENCY = 0.1
-# Episodes start on multiples of this, so that their stamps, and with them all noise, repeat.
-EPISODE_SPACING = 1000.0
 _TICKS_PER_FRAME = round(STEP / ARM_PERIOD)
 
 
@@ -103,9 +100,9 @@ class Simulation:
         poses = np.array(self.script.poses)
         later = poses[find_phases(poses[:, :3, 3], np.array(self.script.widths)) > Phase.GRASP]
         for _ in range(1000):
-            turn = Rotation.from_rotvec(_direction(rng) * rng.uniform(0, np.radians(45)))
+            turn = Rotation.from_rotvec(random_direction(rng) * rng.uniform(0, np.radians(45)))
             pose = turned(turn.as_matrix(), rng.choice(later))
-            pose[:3, 3] += _direction(rng) * 0.1 * rng.random() ** (1 / 3)
+            pose[:3, 3] += random_direction(rng) * 0.1 * rng.random() ** (1 / 3)
             joints = self.world.kinematics.solve(pose, np.array(self.world.rig.arm.home))
             if joints is None:
                 continue
@@ -117,8 +114,3 @@ class Simulation:
             if all(self.world.is_clear_of(name, 0.002) for name in self.world.bodies):
                 return
         raise ConfigError("No novel start is free of collisions and inside the rig's workspace.")
-
-
-def _direction(rng: np.random.Generator) -> np.ndarray:
-    vector = rng.standard_normal(3)
-    return vector / np.sqrt(vector @ vector)

@@ -14,10 +14,9 @@ from ved_robot.kinematics import Kinematics
 from ved_robot.mesh import Mesh, robot_mesh
 from ved_sim.physics import PADS, Connection, load_body, load_robot
 from ved_sim.shapes import Body, Shape
+from ved_sim.timing import ARM_PERIOD
 
 PHYSICS_RATE = 240
-# The arm takes a command and reports its state this often.
-ARM_PERIOD = 0.05
 GRIP_FORCE = 40.0
 GRIPPER_SPEED = 0.15
 _SUBSTEPS = round(ARM_PERIOD * PHYSICS_RATE)

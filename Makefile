@@ -1,0 +1,41 @@
+SHELL := bash
+PYTHON ?= python3
+ENTER := . ros2_ws/env.sh &&
+INSTALLED := .venv/installed
+BUILT := ros2_ws/install/built
+CMAKE_ARGS := -DBUILD_TESTING=OFF -DPython3_EXECUTABLE="$(CURDIR)/.venv/bin/python"
+
+ifdef ROS_DISTRO
+  VENV_ARGS := --system-site-packages
+else
+  ROS_PACKAGES := -r ros2_ws/pypi/requirements.txt
+  ROS_SOURCES := pypi
+  CMAKE_ARGS += -DCMAKE_PROJECT_INCLUDE="$(CURDIR)/ros2_ws/pypi/forget_build_folders.cmake"
+endif
+
+.PHONY: setup demo test lint clean
+
+setup: $(BUILT)
+
+demo: setup
+	$(ENTER) ved launch rotate_plate record:=runs
+
+test: setup
+	$(ENTER) python -m pytest
+
+lint: setup
+	$(ENTER) ruff check . && ruff format --check . && mypy && lint-imports
+
+clean:
+	rm -rf .venv ros2_ws/build ros2_ws/install ros2_ws/log
+
+$(INSTALLED): pyproject.toml constraints.txt ros2_ws/pypi/requirements.txt
+	$(PYTHON) -m venv $(VENV_ARGS) .venv
+	.venv/bin/python -m pip install --quiet --upgrade pip
+	.venv/bin/python -m pip install -c constraints.txt -e '.[dev]' $(ROS_PACKAGES)
+	touch $@
+
+$(BUILT): $(INSTALLED) $(wildcard src/*/package.xml src/*/setup.* src/ved_interfaces/CMakeLists.txt src/ved_interfaces/*/*)
+	$(ENTER) cd ros2_ws && python -m colcon build --symlink-install \
+		--base-paths src $(ROS_SOURCES) --cmake-args $(CMAKE_ARGS)
+	touch $@

@@ -1,0 +1,1 @@
+"""Times ved beside its peers in one run: `python -m benchmarks NAME`."""

@@ -1,0 +1,29 @@
+"""Run with `launch_test`: the launch file turns the plate, and every node ends cleanly."""
+
+import unittest
+
+import launch_testing
+from ament_index_python import get_package_share_path
+from launch.actions import IncludeLaunchDescription
+from launch_testing.actions import ReadyToTest
+
+from launch import LaunchDescription
+
+
+def generate_test_description():
+    file = get_package_share_path("ved_bringup") / "launch/rotate_plate.launch.py"
+    include = IncludeLaunchDescription(str(file), launch_arguments={"rviz": "false"}.items())
+    return LaunchDescription([include, ReadyToTest()])
+
+
+class TestWhileRunning(unittest.TestCase):
+    def test_the_episode_succeeds(self, proc_output):
+        proc_output.assertWaitFor("Episode 0: success", timeout=300, stream="stdout")
+        proc_output.assertWaitFor("Video: ", timeout=60, stream="stdout")
+
+
+@launch_testing.post_shutdown_test()
+class TestAfterShutdown(unittest.TestCase):
+    def test_every_node_ends_cleanly(self, proc_info):
+        assert len(proc_info.process_names()) == 6
+        launch_testing.asserts.assertExitCodes(proc_info)

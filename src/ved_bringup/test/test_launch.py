@@ -1,0 +1,115 @@
+"""Whole launches, through `ved launch`."""
+
+import re
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import imageio_ffmpeg
+import numpy as np
+import psutil
+import pytest
+
+from ved_core import messages, topics
+from ved_core.episodes import Episode
+from ved_experiments.evaluate import Rollout, Trial
+from ved_policy.shipped import find_model
+from ved_policy.training.demonstrations import cache_episodes, load_demonstration
+from ved_policy.training.recipe import make_recipe
+
+conversions = pytest.importorskip(
+    "ved_ros.conversions", reason="ROS 2 is not set up", exc_type=ImportError
+)
+
+
+def chunks_in(bag):
+    return [conversions.chunk_of(m) for _, m in Episode(bag).messages([topics.ACTION_CHUNK])]
+
+
+@pytest.fixture(scope="module")
+def demo(ved, tmp_path_factory):
+    """Return the output of the demo, and its video and bag."""
+    folder = tmp_path_factory.mktemp("runs") / "mes éssais"
+    output = ved("launch", "rotate_plate", f"record:={folder}").stdout
+    return output, *(Path(re.search(f"{name}: (.*)", output)[1]) for name in ("Video", "Bag"))
+
+
+def test_the_demo_turns_the_plate_and_leaves_a_video_and_a_bag(demo, rig):
+    output, video, bag = demo
+    assert "1 of 1 episodes succeeded" in output
+    frames = round(10 * float(re.search(r"after ([\d.]+) s", output)[1])) + 1
+    assert (
+        Episode(bag).count(topics.DEPTH) == imageio_ffmpeg.count_frames_and_secs(video)[0] == frames
+    )
+    (folder,) = cache_episodes([Episode(bag)], make_recipe("lite", rig).cloud)
+    assert len(load_demonstration(folder)) == frames
+
+
+def test_the_graph_in_lockstep_does_what_evaluation_does(demo, rig):
+    expected = []
+    rollout = Rollout(Trial("rotate_plate", find_model("rotate_plate"), rig))
+    rollout.run(0, lambda frame, cloud, chunk: expected.append(chunk))
+    recorded = chunks_in(demo[2])[:-1]
+    assert [chunk.stamp for chunk in recorded] == pytest.approx([chunk.stamp for chunk in expected])
+    np.testing.assert_allclose([c.poses for c in recorded], [c.poses for c in expected], atol=1e-4)
+
+
+def test_replaying_a_bag_gives_its_chunks(demo, ved, tmp_path):
+    ved("launch", "policy", "camera:=bag", "arm:=none", f"bag:={demo[2]}", f"record:={tmp_path}")
+    replayed, recorded = chunks_in(tmp_path / "episode_0000"), chunks_in(demo[2])
+    np.testing.assert_allclose([c.poses for c in replayed], [c.poses for c in recorded], atol=1e-6)
+
+
+def test_real_frames_give_clouds_and_chunks(ved, xarm_bag, tmp_path):
+    bag, rig_file = xarm_bag
+    arguments = ("launch", "policy", "camera:=bag", "arm:=none", f"bag:={bag}")
+    assert "has no /joint_states" in ved(*arguments, status=2).stderr
+    ved(*arguments, "mask:=none", f"rig:={rig_file}", f"record:={tmp_path / 'out'}")
+    recording = tmp_path / "out/episode_0000"
+    clouds = [messages.points_of(m) for _, m in Episode(recording).messages([topics.CLOUD])]
+    assert [len(cloud) > 1000 for cloud in clouds] == [True, True]
+    assert [len(chunk) for chunk in chunks_in(recording)] == [20, 20]
+
+
+def test_a_crop_that_leaves_no_points_fails_the_launch(ved, demo, rig, tmp_path):
+    far = rig.replace(camera={"base_from_camera": {"position": (5, 5, 5)}})
+    (tmp_path / "rig.yaml").write_text(far.model_dump_json())
+    arguments = ("camera:=bag", "arm:=none", f"bag:={demo[2]}", f"rig:={tmp_path / 'rig.yaml'}")
+    assert "leaves no points" in ved("launch", "policy", *arguments, status=2).stderr
+
+
+def test_a_failed_episode_fails_the_launch(ved, rig, tmp_path):
+    cramped = rig.replace(workspace=rig.workspace.replace(low=(0.15, -0.4, 0.1)))
+    (tmp_path / "rig.yaml").write_text(cramped.model_dump_json())
+    output = ved(
+        "launch", "policy", f"rig:={tmp_path / 'rig.yaml'}", "episodes:=2", status=1
+    ).stdout
+    assert output.count("outside the workspace") == 2
+
+
+@pytest.mark.parametrize(
+    ("victim", "number"),
+    [("policy", signal.SIGKILL), (None, signal.SIGINT), (None, signal.SIGKILL)],
+    ids=["a node dies", "interrupted", "the launch is killed"],
+)
+def test_no_process_outlives_a_launch(victim, number, ved):
+    with ved.start("launch", "policy", "episodes:=50", stdout=subprocess.PIPE) as launch:
+        assert b"Episode 0" in launch.stdout.readline()
+        nodes = psutil.Process(launch.pid).children(recursive=True)
+        assert len(nodes) == 5
+        sockets = [socket for node in nodes for socket in node.net_connections()]
+        victims = [n for n in nodes if f"ved_policy.nodes.{victim}" in n.cmdline()] or [launch]
+        victims[0].send_signal(number)
+        assert launch.wait(30) != 0
+    alive = psutil.wait_procs(nodes, timeout=10)[1]
+    assert [node for node in alive if node.status() != psutil.STATUS_ZOMBIE] == []
+    assert {socket.laddr.ip for socket in sockets} == {"127.0.0.1"}
+
+
+@pytest.mark.skipif(not shutil.which("launch_test"), reason="ROS 2's launch_testing is missing")
+@pytest.mark.parametrize(
+    "file", sorted(Path(__file__).parent.glob("launch/*.py")), ids=lambda p: p.stem
+)
+def test_under_launch_testing(file):
+    subprocess.run(["launch_test", file], check=True, timeout=400)

@@ -1,0 +1,52 @@
+"""The launch arguments, which `ros2 launch` and `ved launch` share."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from pydantic import Field
+
+from ved_core.config import Config
+from ved_core.errors import ConfigError
+
+
+class Arguments(Config):
+    """An argument that is None takes its value from the others."""
+
+    camera: Literal["sim", "bag", "external"] = Field("sim", description="Where frames come from.")
+    bag: str | None = Field(None, description="The bag's folder, with camera:=bag.")
+    arm: Literal["sim", "none"] = Field("sim", description="The arm that follows the chunks.")
+    task: str = Field("rotate_plate", description="The simulated scene.")
+    policy: str | None = Field(None, description="A shipped model or a path. Default: the task's.")
+    mask: Literal["urdf", "none"] | None = Field(
+        None, description="How the robot is removed. Default: as the model was trained."
+    )
+    rig: str | None = Field(
+        None, description="The rig file. Default: the bag's, or the simulator's."
+    )
+    episodes: int | None = Field(
+        None, ge=0, description="Simulate this many and exit; 0 waits for goals. Default: 1."
+    )
+    seed: int = Field(0, ge=0, lt=2**32, description="Chooses the scenes and the sampling noise.")
+    start: Literal["seen", "novel"] = Field("seen", description="Where the simulated arm starts.")
+    clock: Literal["lockstep", "realtime"] = Field(
+        "lockstep", description="Whether the simulator or the bag waits for each chunk."
+    )
+    record: str | None = Field(None, description="A folder for bags and videos, or none.")
+    rviz: bool | None = Field(None, description="Default: on where rviz2 and a display exist.")
+    discovery: Literal["localhost", "subnet"] = Field(
+        "localhost", description="Which machines may join the graph."
+    )
+
+
+def argument_names(launch: str) -> list[str]:
+    return [name for name in Arguments.model_fields if launch == "policy" or name != "task"]
+
+
+def parse_arguments(launch: str, given: Mapping[str, str]) -> Arguments:
+    """Check a launch's arguments. An empty value stands for the default."""
+    known = argument_names(launch)
+    if unknown := sorted(given.keys() - known):
+        raise ConfigError(
+            f"Unknown launch argument '{unknown[0]}'. {launch} takes: {', '.join(known)}."
+        )
+    return Arguments.parse({name: text for name, text in given.items() if text}, "Launch argument")

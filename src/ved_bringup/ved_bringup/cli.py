@@ -1,0 +1,29 @@
+"""The `ved` command. Each command imports what it needs when it runs, so that help is quick."""
+
+import sys
+
+import typer
+
+from ved_bringup.commands import canonicalize, collect, evaluate, launch, train
+from ved_core.errors import VedError
+
+app = typer.Typer(
+    help="Learn and run point-cloud policies on UR arms.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+app.command("launch")(launch.command)
+app.command("collect")(collect.command)
+app.command("train")(train.command)
+app.command("eval")(evaluate.command)
+app.command("canonicalize")(canonicalize.command)
+
+
+def main() -> None:
+    try:
+        app()
+    except (VedError, OSError) as error:
+        print(f"ved: {error}", file=sys.stderr)
+        sys.exit(2)

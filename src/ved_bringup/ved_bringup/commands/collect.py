@@ -1,0 +1,25 @@
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+from ved_bringup.commands import Jobs, Json, RigFile, Seed, Task, show
+
+
+def command(
+    task: Task,
+    out: Annotated[Path, Option(help="The folder to add episodes to.")],
+    demonstrator: Annotated[Literal["robot"], Option(help="Who demonstrates.")] = "robot",
+    episodes: Annotated[int, Option(min=1, help="How many to add.")] = 50,
+    seed: Seed = 0,
+    rig: RigFile = None,
+    jobs: Jobs = None,
+    as_json: Json = False,
+) -> None:
+    """Record scripted demonstrations in the simulator."""
+    from ved_core.rig import load_rig
+    from ved_experiments.collect import collect
+
+    paths = collect(task, load_rig(rig), episodes, out, seed, jobs)
+    values = {"task": task, "demonstrator": demonstrator, "episodes": len(paths), "out": out}
+    show(as_json, values, f"Added {len(paths)} simulated demonstrations to {out}.")

@@ -1,0 +1,44 @@
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+from ved_bringup.commands import Jobs, Json, Overwrite, RigFile, Seed, Task, show
+from ved_core.files import refuse_to_overwrite
+
+FILMED_EPISODES = 5
+
+
+def command(
+    task: Task,
+    policy: Annotated[
+        str | None, Option(help="A shipped model's name, or a path. Default: the task's.")
+    ] = None,
+    episodes: Annotated[int, Option(min=1, help="How many to run.")] = 200,
+    seed: Seed = 0,
+    start: Annotated[Literal["seen", "novel"], Option(help="Where the arm starts.")] = "seen",
+    video: Annotated[
+        Path | None, Option(help=f"An .mp4 to write, of the first {FILMED_EPISODES} episodes.")
+    ] = None,
+    rig: RigFile = None,
+    jobs: Jobs = None,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Measure a policy's success in the simulator."""
+    if video and not overwrite:
+        refuse_to_overwrite(video)
+    from ved_core.rig import load_rig
+    from ved_policy.shipped import find_model
+    from ved_sim.tasks import check_task
+
+    check_task(task)
+    model, loaded_rig = find_model(policy or task), load_rig(rig)
+    from ved_experiments.evaluate import Trial, evaluate, film
+    from ved_sim.simulation import Start
+
+    trial = Trial(task, model, loaded_rig, seed, Start(start))
+    if video:
+        film(trial, min(episodes, FILMED_EPISODES), video)
+    tally = evaluate(trial, episodes, jobs)
+    show(as_json, tally.as_json() | {"seed": seed, "start": start}, str(tally))

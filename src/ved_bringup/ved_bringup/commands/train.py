@@ -1,0 +1,41 @@
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from ved_bringup.commands import Jobs, Json, Overwrite, Seed, show
+from ved_core.files import refuse_to_overwrite
+
+
+def command(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A folder of episodes.")],
+    out: Annotated[Path, Option(help="The model file to write.")],
+    preset: Annotated[Literal["lite"], Option(help="The architecture and schedule.")] = "lite",
+    embodiment: Annotated[
+        Literal["raw", "mask", "cer", "mask+cer"], Option(help="What clouds show of the robot.")
+    ] = "mask+cer",
+    decorrelate: Annotated[
+        bool, Option(help="Move the CER and teach the way back. Applies to mask+cer.")
+    ] = True,
+    steps: Annotated[int | None, Option(min=1, help="Default: the preset's.")] = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Train a policy. Repeat the command to resume a run that was interrupted."""
+    if not overwrite:
+        refuse_to_overwrite(out)
+    from ved_core.episodes import find_episodes
+    from ved_policy.training.demonstrations import rig_of
+    from ved_policy.training.recipe import make_recipe
+    from ved_policy.training.trainer import train
+
+    episodes = find_episodes(folder)
+    recipe = make_recipe(
+        preset, rig_of(episodes[0]), embodiment, decorrelate=decorrelate, steps=steps, seed=seed
+    )
+    result = train(episodes, recipe, out, jobs=jobs)
+    text = f"Model: {out} (loss {result.loss:.4f})\nLoss curve: {result.loss_curve}"
+    show(as_json, asdict(result), text)

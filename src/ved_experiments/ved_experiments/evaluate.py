@@ -1,0 +1,102 @@
+"""Runs a policy in the simulator, in one process, by the same steps as the graph in lockstep."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from pathlib import Path
+
+import numpy as np
+from tqdm import trange
+
+from ved_core.chunks import ActionChunk
+from ved_core.errors import DataError, UnsafeMotion
+from ved_core.frames import Frame
+from ved_core.model_file import read_card
+from ved_core.parallel import run_all
+from ved_core.rig import Rig
+from ved_experiments.results import Outcome, Tally
+from ved_experiments.video import Picture, open_video
+from ved_perception.canonicalize import Canonicalizer
+from ved_policy.policy import Policy
+from ved_robot.execution import Executor
+from ved_sim.simulation import Simulation, Start
+from ved_sim.timing import ARM_PERIOD, LATENCY
+
+# Takes each frame with its cloud and chunk, as the graph would publish them.
+Watcher = Callable[[Frame, np.ndarray, ActionChunk], None]
+
+
+@dataclass(frozen=True)
+class Trial:
+    task: str
+    model: Path
+    rig: Rig
+    seed: int = 0
+    start: Start = Start.SEEN
+
+
+class Rollout:
+    def __init__(self, trial: Trial) -> None:
+        self._trial = trial
+        self._policy = Policy.load(trial.model, seed=trial.seed)
+        card, rig = self._policy.card, trial.rig
+        self._sim = Simulation(trial.task, rig)
+        self._canonicalizer = Canonicalizer(card.cloud, rig)
+        self._executor = Executor(rig, ARM_PERIOD, card.replan_period, LATENCY)
+
+    def run(self, index: int, watcher: Watcher | None = None) -> Outcome:
+        sim, executor = self._sim, self._executor
+        sim.reset(self._trial.seed, index, self._trial.start)
+        executor.guard.reset()
+        executor.start()
+        with suppress(UnsafeMotion):
+            while not sim.finished:
+                if sim.frame_due and (watcher or executor.wants(sim.world.time)):
+                    self._look(watcher)
+                elif sim.frame_due:
+                    # The arm would pass over this frame's chunk, so neither is made.
+                    executor.keep_alive(sim.world.time)
+                sim.step(executor.step(sim.world.arm_state()))
+        return Outcome(sim.success, sim.elapsed, sim.stages, executor.guard.fault)
+
+    def _look(self, watcher: Watcher | None) -> None:
+        observation = self._sim.observe()
+        try:
+            cloud = self._canonicalizer(observation)
+        except DataError:
+            # As in the graph, an unusable frame gives no chunk.
+            return
+        chunk = self._policy.act(cloud, observation.frame.stamp, self._trial.rig)
+        self._executor.offer(chunk)
+        if watcher:
+            watcher(observation.frame, cloud, chunk)
+
+
+def evaluate(trial: Trial, episodes: int, jobs: int | None = None) -> Tally:
+    """Run the seed's first episodes. The outcomes do not depend on the number of jobs."""
+    read_card(trial.model)
+    run = partial(_run, trial, trial.model.stat().st_mtime_ns)
+    return Tally(trial.task, run_all(run, range(episodes), "Evaluating", jobs))
+
+
+def film(trial: Trial, episodes: int, path: Path) -> None:
+    """Write a video of the seed's first episodes, which run just as they do in `evaluate`."""
+    rollout, picture = Rollout(trial), Picture(trial.rig, read_card(trial.model).cloud)
+    with open_video(path) as video:
+
+        def watch(frame: Frame, cloud: np.ndarray, chunk: ActionChunk) -> None:
+            video.send(picture(frame.color, cloud, chunk.poses[:, :3, 3]))
+
+        for index in trange(episodes, desc="Filming", unit="episode"):
+            rollout.run(index, watch)
+
+
+def _run(trial: Trial, modified: int, index: int) -> Outcome:
+    return _rollout(trial, modified).run(index)
+
+
+@lru_cache(maxsize=1)
+def _rollout(trial: Trial, modified: int) -> Rollout:
+    """Keep a worker's rollout from one episode to the next, until the model's file changes."""
+    return Rollout(trial)

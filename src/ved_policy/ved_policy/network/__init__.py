@@ -1,0 +1,1 @@
+"""The network: a sparse encoder, a transformer readout and a generative head."""

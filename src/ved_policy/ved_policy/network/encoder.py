@@ -1,0 +1,49 @@
+"""The sparse ResNet, from voxels to one token for each coarse cell."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from ved_policy.network.config import EncoderConfig
+from ved_policy.sparse.layers import SparseConv
+from ved_policy.sparse.maps import BlockMaps, SparseBatch
+
+FEATURES = 6
+
+
+class ResidualBlock(nn.Module):
+    """Halves the resolution."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.conv1, self.norm1 = SparseConv(inputs, outputs), nn.BatchNorm1d(outputs)
+        self.conv2, self.norm2 = SparseConv(outputs, outputs), nn.BatchNorm1d(outputs)
+        self.skip, self.skip_norm = SparseConv(inputs, outputs, 1), nn.BatchNorm1d(outputs)
+
+    def forward(self, features: Tensor, maps: BlockMaps) -> Tensor:
+        hidden = self.norm1(self.conv1(features, maps.strided)).relu_()
+        hidden = self.norm2(self.conv2(hidden, maps.inner))
+        return torch.relu_(hidden + self.skip_norm(self.skip(features, maps.shortcut)))
+
+
+class SparseEncoder(nn.Module):
+    def __init__(self, config: EncoderConfig, width: int) -> None:
+        super().__init__()
+        self.stem = SparseConv(FEATURES, config.stem)
+        self.stem_norm = nn.BatchNorm1d(config.stem, momentum=0.02)
+        channels = pairwise((config.stem, *config.blocks))
+        self.blocks = nn.ModuleList(ResidualBlock(*pair) for pair in channels)
+        self.final = nn.Linear(config.blocks[-1], width)
+
+    def forward(self, batch: SparseBatch) -> Tensor:
+        """Return (T, width), a token for each of the batch's `token_cells`."""
+        device = self.stem.kernel.device
+        features = torch.from_numpy(batch.features).to(device)
+        features = self.stem_norm(self.stem(features, batch.stem)).relu_()
+        pooled = features.new_zeros(int(batch.pool.max()) + 1, features.shape[1])
+        features = pooled.index_add_(0, torch.from_numpy(batch.pool).to(device), features)
+        for block, maps in zip(self.blocks, batch.blocks, strict=True):
+            features = block(features, maps)
+        tokens: Tensor = self.final(features)
+        return tokens

@@ -1,0 +1,50 @@
+"""A flow-matching head: a residual MLP that predicts the clean chunk from a noisy one."""
+
+import torch
+from torch import Tensor, nn
+
+from ved_policy.network.config import FlowConfig
+
+# A gripper must be placed far more finely, relative to its range, than it is turned or opened.
+_POSITION_WEIGHT = 5.0
+_QUADRATIC_BELOW = 0.01
+
+
+class FlowHead(nn.Module):
+    def __init__(self, config: FlowConfig, condition: int, horizon: int, size: int) -> None:
+        super().__init__()
+        width, self.steps = config.width, config.steps
+        self.inputs = nn.Linear(condition + horizon * size + 1, width)
+        self.blocks = nn.ModuleList(
+            nn.Sequential(
+                nn.LayerNorm(width), nn.Linear(width, width), nn.GELU(), nn.Linear(width, width)
+            )
+            for _ in range(config.layers)
+        )
+        self.out = nn.Linear(width, horizon * size)
+
+    def forward(self, readout: Tensor, noisy: Tensor, time: Tensor) -> Tensor:
+        """Return the clean (B, horizon, size) chunk. `time` is 0 for noise and 1 for clean."""
+        # Scaling by time removes the input where it is all noise, and says nothing.
+        x = self.inputs(torch.cat([readout, noisy.flatten(1) * time[:, None], time[:, None]], 1))
+        for block in self.blocks:
+            x = x + block(x)
+        clean: Tensor = self.out(x).view_as(noisy)
+        return clean
+
+    def loss(self, readout: Tensor, actions: Tensor, noise: Tensor, levels: Tensor) -> Tensor:
+        """Return the loss at (B,) noise `levels` that are uniform in 0..1."""
+        # Mostly near pure noise, where the cloud alone must give the answer.
+        time = levels**3
+        clean = self(readout, torch.lerp(noise, actions, time[:, None, None]), time)
+        error = nn.functional.smooth_l1_loss(
+            clean, actions, reduction="none", beta=_QUADRATIC_BELOW
+        )
+        return (_POSITION_WEIGHT * error[..., :3].sum() + error[..., 3:].sum()) / error.numel()
+
+    def sample(self, readout: Tensor, noise: Tensor) -> Tensor:
+        x = noise
+        for step in range(self.steps):
+            time = noise.new_full((len(x),), step / self.steps)
+            x = torch.lerp(x, self(readout, x, time), 1 / (self.steps - step))
+        return x

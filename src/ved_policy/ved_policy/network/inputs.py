@@ -1,0 +1,21 @@
+"""From canonical clouds to the network's voxels and features."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ved_perception.voxels import voxelize
+from ved_policy.network.config import NetworkConfig
+from ved_policy.sparse.maps import SparseBatch, make_batch
+
+# Positions stay in metres. Colour is normalised as for ImageNet.
+_MEAN = np.array([0, 0, 0, 0.485, 0.456, 0.406], np.float32)
+_DEVIATION = np.array([1, 1, 1, 0.229, 0.224, 0.225], np.float32)
+
+
+def prepare(clouds: Sequence[np.ndarray], voxel_size: float, config: NetworkConfig) -> SparseBatch:
+    """Return the encoder's input for (N, 6) clouds in the model's frame."""
+    clouds = [voxelize(cloud, voxel_size) for cloud in clouds]
+    cells = [np.floor(cloud[:, :3] * np.float32(1 / voxel_size)) for cloud in clouds]
+    features = [(cloud - _MEAN) / _DEVIATION for cloud in clouds]
+    return make_batch(cells, features, len(config.encoder.blocks))

@@ -1,0 +1,127 @@
+"""A trained model, from a cloud to a chunk."""
+
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+
+from ved_core.chunks import ActionChunk
+from ved_core.errors import DataError
+from ved_core.model_file import ModelCard, read_card, read_tensors, write_model
+from ved_core.poses import invert, is_rigid, transform
+from ved_core.rig import Rig
+from ved_core.seeds import Stream, frame_generator
+from ved_perception.canonicalize import kept_region, model_from_base
+from ved_perception.table import levelled
+from ved_policy.network.actions import decode_actions
+from ved_policy.network.config import NetworkConfig
+from ved_policy.network.inputs import prepare
+from ved_policy.network.model import Network
+
+
+class Policy:
+    def __init__(self, card: ModelCard, network: Network, *, seed: int = 0) -> None:
+        self.card, self.network, self.seed = card, network.eval(), seed
+
+    @classmethod
+    def load(cls, path: Path, *, seed: int = 0) -> Self:
+        card = read_card(path)
+        network = Network(NetworkConfig.parse(card.network, path))
+        weights = {name: torch.from_numpy(array) for name, array in read_tensors(path).items()}
+        try:
+            network.load_state_dict(weights)
+        except RuntimeError as error:
+            raise DataError(f"The weights in {path} do not fit its architecture: {error}") from None
+        return cls(card, network, seed=seed)
+
+    def save(self, path: Path) -> None:
+        weights = {name: value.cpu().numpy() for name, value in self.network.state_dict().items()}
+        write_model(path, self.card, weights)
+
+    def predict(
+        self,
+        points: np.ndarray,
+        *,
+        base_from_camera: np.ndarray | None = None,
+        noise: np.ndarray | None = None,
+        stamp: float = 0.0,
+    ) -> ActionChunk:
+        """Return the chunk for a cloud, both in the camera's frame.
+
+        Args:
+            points: (N, 6) metres, then colour in 0..1, with the robot already replaced as the
+                model expects. The model's own crop, table removal and voxels are applied here.
+            base_from_camera: (4, 4). By default, the calibration of the model's training rig.
+            noise: Where sampling starts, of `network.chunk_shape`. By default it follows from
+                the seed and `stamp`.
+        """
+        cloud, model_from_camera = self._to_model_frame(points, base_from_camera)
+        return self._sample(cloud, stamp, noise, invert(model_from_camera))
+
+    def readout(
+        self, points: np.ndarray, *, base_from_camera: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Return the transformer's readout for a cloud as `predict` takes it."""
+        return self._readout(self._to_model_frame(points, base_from_camera)[0])[0].numpy()
+
+    def act(self, cloud: np.ndarray, stamp: float, rig: Rig) -> ActionChunk:
+        """Return the base-frame chunk for the cloud that a rig's Canonicalizer gave."""
+        to_model = model_from_base(self.card.cloud, rig.camera.base_from_camera.matrix())
+        return self._sample(cloud, stamp, None, invert(to_model))
+
+    @torch.inference_mode()
+    def _sample(
+        self, cloud: np.ndarray, stamp: float, noise: np.ndarray | None, out_from_model: np.ndarray
+    ) -> ActionChunk:
+        shape, actions = self.network.chunk_shape, self.network.config.actions
+        if noise is None:
+            noise = frame_generator(Stream.SAMPLING, self.seed, stamp).standard_normal(shape)
+        if np.shape(noise) not in (shape, (1, *shape)):
+            raise DataError(f"This model's noise has shape {shape}; got {np.shape(noise)}.")
+        start = torch.as_tensor(noise, dtype=torch.float32).reshape(1, *shape)
+        values = self.network.head.sample(self._readout(cloud), start)[0].numpy()
+        if not np.isfinite(values).all():
+            raise DataError("The model gave values that are not finite. Its weights are damaged.")
+        poses, widths = decode_actions(values, actions)
+        symmetric = actions.rotation == "axes"
+        return ActionChunk.after(stamp, out_from_model @ poses, widths, symmetric=symmetric)
+
+    @torch.inference_mode()
+    def _readout(self, cloud: np.ndarray) -> torch.Tensor:
+        batch = prepare([cloud], self.card.cloud.voxel_size, self.network.config)
+        return self.network.readout(batch)
+
+    def _to_model_frame(
+        self, points: np.ndarray, base_from_camera: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the points that the model looks at, and `model_from_camera`."""
+        points, config, rig = _checked(points), self.card.cloud, self.card.rig
+        pose = rig.camera.base_from_camera.matrix()
+        if base_from_camera is not None:
+            pose = np.asarray(base_from_camera, float)
+            if pose.shape != (4, 4) or not is_rigid(pose):
+                raise DataError("base_from_camera must be a finite (4, 4) rigid transform.")
+        if config.frame == "camera":
+            pose = np.eye(4)
+        elif config.table_margin is not None:
+            pose, _ = levelled(pose, points, rig.table_height, config.crop)
+        cloud, region = transform(pose, points), kept_region(config, rig.table_height)
+        cloud = cloud[region.contains(cloud[:, :3])]
+        if not len(cloud):
+            raise DataError(
+                f"The model's crop {region} in the {config.frame} frame leaves no points. "
+                "Check that the points are metres in the camera's frame, and base_from_camera."
+            )
+        return cloud, pose
+
+
+def _checked(points: np.ndarray) -> np.ndarray:
+    points = np.asarray(points, np.float32)
+    if points.ndim != 2 or points.shape[1] != 6:
+        raise DataError(f"Points are (N, 6): x, y, z, red, green, blue. Got {points.shape}.")
+    if not np.isfinite(points).all():
+        raise DataError("The points hold a value that is not finite (NaN or infinity).")
+    if len(points) and not -1e-3 <= points[:, 3:].min() <= points[:, 3:].max() <= 1 + 1e-3:
+        raise DataError(f"Colour must be in 0..1; it reaches {points[:, 3:].max():.3g}.")
+    return points

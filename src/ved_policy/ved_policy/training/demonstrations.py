@@ -1,0 +1,131 @@
+"""Episodes as voxelised clouds at 10 Hz, cached so that no image is decoded twice."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from ved_core import messages, topics
+from ved_core.assembly import MAX_IMAGE_SKEW, MAX_STATE_GAP, ObservationAssembler
+from ved_core.chunks import STEP
+from ved_core.cloud_config import CloudConfig
+from ved_core.episodes import Episode
+from ved_core.errors import DataError
+from ved_core.files import whole
+from ved_core.frames import Observation
+from ved_core.parallel import run_all
+from ved_core.poses import invert, transform
+from ved_core.rig import Rig
+from ved_perception.canonicalize import Canonicalizer, model_from_base
+
+# Raise this when the same episode and settings would give other clouds.
+_CACHE_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Demonstration:
+    """T steps, all in the base frame.
+
+    Attributes:
+        points: Every step's (N, 6) scene without the CER, one after another.
+        starts: (T + 1,) where each step's points start.
+        widths: (T,) as measured, which the CER shows.
+        commands: (T,) the widths that were asked for, which a policy learns.
+    """
+
+    points: np.ndarray
+    starts: np.ndarray
+    poses: np.ndarray
+    widths: np.ndarray
+    commands: np.ndarray
+    base_from_camera: np.ndarray
+
+    def scene(self, step: int) -> np.ndarray:
+        return np.array(self.points[self.starts[step] : self.starts[step + 1]])
+
+    def __len__(self) -> int:
+        return len(self.poses)
+
+
+def rig_of(episode: Episode) -> Rig:
+    if episode.rig is None:
+        raise DataError(f"{episode.path} embeds no rig, so it is not a ved episode.")
+    return episode.rig
+
+
+def cache_episodes(episodes: list[Episode], config: CloudConfig) -> list[Path]:
+    """Return each episode's folder in the cache, filling those that are missing."""
+    missing = [episode for episode in episodes if not _folder(episode, config).exists()]
+    run_all(partial(_fill, config), missing, "Making clouds")
+    return [_folder(episode, config) for episode in episodes]
+
+
+def load_demonstration(folder: Path) -> Demonstration:
+    arrays = (np.load(folder / f"{f.name}.npy", mmap_mode="c") for f in fields(Demonstration))
+    return Demonstration(*map(np.asarray, arrays))
+
+
+def _folder(episode: Episode, config: CloudConfig) -> Path:
+    files = [
+        (path.resolve(), path.stat().st_size, path.stat().st_mtime_ns) for path in episode.files
+    ]
+    key = repr((_CACHE_VERSION, config, rig_of(episode), files))
+    return user_cache_path("ved") / "clouds" / hashlib.sha256(key.encode()).hexdigest()[:32]
+
+
+def _fill(config: CloudConfig, episode: Episode) -> None:
+    try:
+        demonstration = _convert(episode, config)
+    except DataError as error:
+        raise DataError(f"In {episode.path.name}: {error}") from None
+    with whole(_folder(episode, config)) as draft:
+        draft.mkdir()
+        for field in fields(Demonstration):
+            np.save(draft / field.name, getattr(demonstration, field.name))
+
+
+def _convert(episode: Episode, config: CloudConfig) -> Demonstration:
+    canonicalizer = Canonicalizer(config, rig_of(episode))
+    commands: list[tuple[float, float]] = []
+    clouds, steps = [], []
+    for observation in _observations(episode, config.embodiment.masked, commands):
+        scene, gripper = canonicalizer.scene(observation), observation.gripper
+        assert gripper is not None
+        base_from_model = invert(model_from_base(config, scene.base_from_camera))
+        clouds.append(transform(base_from_model, scene.points))
+        steps.append((observation.frame.stamp, gripper.pose, gripper.width, scene.base_from_camera))
+    if len(steps) < 2:
+        raise DataError(f"A demonstration needs at least two frames; this has {len(steps)}.")
+    stamps, poses, widths, cameras = map(np.array, zip(*steps, strict=True))
+    if (gap := np.diff(stamps).max()) > MAX_STATE_GAP:
+        raise DataError(f"The camera gave no frame for {gap:.1f} s.")
+    return Demonstration(
+        points=np.concatenate(clouds),
+        starts=np.cumsum([0, *map(len, clouds)]),
+        poses=poses,
+        widths=widths,
+        commands=np.interp(stamps, *np.transpose(commands)) if commands else widths,
+        base_from_camera=cameras,
+    )
+
+
+def _observations(
+    episode: Episode, joints: bool, commands: list[tuple[float, float]]
+) -> Iterator[Observation]:
+    """Yield an observation every STEP, and add each stamped width command to `commands`."""
+    observed = topics.observed(gripper=True, joints=joints)
+    episode.require(*observed)
+    assembler, due = ObservationAssembler(gripper=True, joints=joints), -np.inf
+    for topic, message in episode.messages([*observed, topics.WIDTH_COMMAND]):
+        if topic == topics.WIDTH_COMMAND:
+            commands.append((messages.stamp_of(message), messages.width_of(message)))
+            continue
+        assembler.add(topic, message)
+        for color, depth in assembler.ready():
+            if (stamp := messages.stamp_of(color)) >= due - MAX_IMAGE_SKEW:
+                due = (due if stamp < due + STEP else stamp) + STEP
+                yield assembler.observe(color, depth)

@@ -1,0 +1,106 @@
+"""Everything that decides how a model is trained, and the presets."""
+
+import numpy as np
+from pydantic import Field
+
+from ved_core.cloud_config import CloudConfig, Embodiment
+from ved_core.config import Config
+from ved_core.rig import Rig
+from ved_perception.table import TABLE_MARGIN
+from ved_policy.network.config import (
+    ActionConfig,
+    EncoderConfig,
+    FlowConfig,
+    NetworkConfig,
+    TransformerConfig,
+)
+from ved_robot.description import GRIPPER_OPENING
+
+
+class Decorrelation(Config):
+    """Configuration-decorrelation augmentation. Only `max_shift` is not from the VED paper."""
+
+    probability: float = Field(0.5, ge=0, le=1)
+    max_shift: float = 0.2
+    max_angle: float = np.radians(60)
+    max_step: float = 0.02
+    max_turn: float = 0.15
+
+
+class Jitter(Config):
+    """Random changes to a whole sample. Shifts and angles are the bounds on each axis."""
+
+    shift: tuple[float, float, float]
+    angles: tuple[float, float, float] = (0, 0, 0)
+    color_probability: float = 0.2
+
+
+class Schedule(Config):
+    steps: int = Field(gt=0)
+    batch_size: int = Field(gt=1)
+    learning_rate: float
+    warmup_steps: int
+    betas: tuple[float, float]
+    weight_decay: float
+    max_gradient_norm: float | None
+
+
+class Recipe(Config):
+    cloud: CloudConfig
+    network: NetworkConfig
+    replan_period: float
+    decorrelation: Decorrelation | None
+    jitter: Jitter
+    schedule: Schedule
+    seed: int = Field(0, ge=0)
+
+
+def lite(rig: Rig) -> Recipe:
+    """A small policy in the base frame, which trains on a CPU."""
+    return Recipe(
+        cloud=CloudConfig(
+            frame="base", crop=rig.workspace, voxel_size=0.01, table_margin=TABLE_MARGIN
+        ),
+        network=NetworkConfig(
+            actions=ActionConfig(box=rig.workspace, max_width=GRIPPER_OPENING, rotation="axes"),
+            encoder=EncoderConfig(stem=16, blocks=(32, 64)),
+            transformer=TransformerConfig(width=96, heads=4, layers=2, feedforward=192, dropout=0),
+            head=FlowConfig(width=256, layers=3, steps=1),
+        ),
+        replan_period=0.8,
+        decorrelation=Decorrelation(),
+        # No turning: with the robot masked, a task's directions are known only from the frame.
+        jitter=Jitter(shift=(0.06, 0.06, 0.0)),
+        schedule=Schedule(
+            steps=30_000,
+            batch_size=32,
+            learning_rate=1.5e-3,
+            warmup_steps=300,
+            betas=(0.9, 0.99),
+            weight_decay=0.05,
+            max_gradient_norm=1.0,
+        ),
+    )
+
+
+PRESETS = {"lite": lite}
+
+
+def make_recipe(
+    preset: str,
+    rig: Rig,
+    embodiment: str = Embodiment.MASK_AND_CER,
+    *,
+    decorrelate: bool = True,
+    steps: int | None = None,
+    seed: int = 0,
+) -> Recipe:
+    recipe = PRESETS[preset](rig)
+    # The gripper can be moved in a cloud only where the CER stands in for the whole robot.
+    decorrelate = decorrelate and embodiment == Embodiment.MASK_AND_CER
+    return recipe.replace(
+        cloud=recipe.cloud.replace(embodiment=embodiment),
+        decorrelation=recipe.decorrelation if decorrelate else None,
+        schedule=recipe.schedule.replace(steps=steps) if steps else recipe.schedule,
+        seed=seed,
+    )

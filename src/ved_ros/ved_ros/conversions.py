@@ -1,0 +1,75 @@
+"""ved's own messages, to and from its values. `ved_core.messages` has the standard ones."""
+
+from pathlib import Path
+
+import numpy as np
+from ament_index_python import get_package_share_directory
+from rosbags.typesys import get_types_from_msg
+
+from ved_core.chunks import ActionChunk
+from ved_core.errors import DataError
+from ved_core.frames import ArmCommand, ArmState
+from ved_core.messages import (
+    TYPES,
+    Message,
+    header,
+    make,
+    pose_message,
+    pose_of,
+    seconds_of,
+    stamp_of,
+    tf_message,
+    time_message,
+)
+from ved_core.rig import Rig
+from ved_core.topics import BASE_FRAME, CAMERA_FRAME
+
+for _path in Path(get_package_share_directory("ved_interfaces"), "msg").glob("*.msg"):
+    TYPES.register(get_types_from_msg(_path.read_text(), f"ved_interfaces/msg/{_path.stem}"))
+
+
+def chunk_message(chunk: ActionChunk) -> Message:
+    return make(
+        "ved_interfaces/ActionChunk",
+        header=header(chunk.stamp, BASE_FRAME),
+        times=[time_message(time) for time in chunk.times],
+        poses=[pose_message(0, pose).pose for pose in chunk.poses],
+        widths=np.asarray(chunk.widths, float),
+        symmetric=chunk.symmetric,
+    )
+
+
+def chunk_of(message: Message) -> ActionChunk:
+    if message.header.frame_id != BASE_FRAME:
+        raise DataError(f"A chunk must be in {BASE_FRAME}; got '{message.header.frame_id}'.")
+    times = np.array([seconds_of(time) for time in message.times])
+    poses = np.reshape([pose_of(pose) for pose in message.poses], (-1, 4, 4))
+    return ActionChunk(stamp_of(message), times, poses, np.array(message.widths), message.symmetric)
+
+
+def state_message(state: ArmState) -> Message:
+    fields = (header(state.stamp), state.joints, state.width, state.force)
+    return make("ved_interfaces/DriverState", *fields)
+
+
+def state_of(message: Message) -> ArmState:
+    return ArmState(stamp_of(message), np.array(message.joints), message.width, message.force)
+
+
+def command_message(stamp: float, command: ArmCommand | None) -> Message:
+    """Return a command, or with None the order to stop."""
+    target = (np.zeros(6), 0.0) if command is None else (command.joints, command.width)
+    return make("ved_interfaces/DriverCommand", header(stamp), command is not None, *target)
+
+
+def command_of(message: Message) -> ArmCommand | None:
+    return ArmCommand(np.array(message.joints), message.width) if message.move else None
+
+
+def clock_message(time: float) -> Message:
+    return make("rosgraph_msgs/Clock", time_message(time))
+
+
+def calibration_message(rig: Rig) -> Message:
+    camera = rig.camera.base_from_camera.matrix()
+    return tf_message(0, {("world", BASE_FRAME): np.eye(4), (BASE_FRAME, CAMERA_FRAME): camera})

@@ -1,0 +1,182 @@
+"""The base of every ved node: settings, topics, /diagnostics and a main that fails loudly."""
+
+import signal
+import sys
+import time
+from collections.abc import Callable, Mapping
+from enum import IntEnum
+from importlib import import_module
+from pathlib import Path
+from typing import Any, TypeVar
+
+import rclpy
+import rclpy.node
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.signals import SignalHandlerOptions
+
+import ved_ros.conversions  # noqa: F401  (registers ved's own message types)
+from ved_core import messages, topics
+from ved_core.errors import VedError
+from ved_core.messages import Message, make
+from ved_core.rig import Rig, load_rig
+from ved_core.topics import Topic
+
+T = TypeVar("T", str, int, float, bool, list[str])
+
+
+class Level(IntEnum):
+    OK = 0
+    WARN = 1
+    ERROR = 2
+
+
+class Stopped(BaseException):
+    """The node was asked to stop."""
+
+
+class Node(rclpy.node.Node):
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self._spinner = SingleThreadedExecutor()
+        self._spinner.add_node(self)
+        self._outputs: dict[Topic, Any] = {}
+        self._level, self._summary = Level.OK, "ready"
+        self.stopping = False
+        # Shown in /diagnostics with the next report.
+        self.figures: dict[str, float] = {}
+        self.advertise(topics.DIAGNOSTICS)
+        self.every(1.0, self._publish_diagnostics)
+
+    def setting(self, name: str, default: T, description: str) -> T:
+        """Declare a read-only parameter, and return its value."""
+        descriptor = ParameterDescriptor(description=description, read_only=True)
+        value: T = self.declare_parameter(name, default, descriptor).value
+        return value
+
+    def rig_setting(self) -> Rig:
+        text = self.setting("rig", "", "The rig as JSON. By default, the simulated one.")
+        return Rig.model_validate_json(text) if text else load_rig()
+
+    def model_setting(self) -> Path:
+        return Path(self.setting("model", "", "The model's file."))
+
+    def advertise(self, *outputs: Topic) -> None:
+        for topic in outputs:
+            self._outputs[topic] = self.create_publisher(_class_of(topic), topic.name, _qos(topic))
+
+    def publish(self, by_topic: Mapping[Topic, Message]) -> None:
+        for topic, message in by_topic.items():
+            self.publish_serialized(topic, messages.serialize(message))
+
+    def publish_serialized(self, topic: Topic, data: bytes) -> None:
+        self._outputs[topic].publish(data)
+
+    def has_subscribers(self, topic: Topic) -> bool:
+        return bool(self._outputs[topic].get_subscription_count())
+
+    def subscribe(
+        self, topic: Topic, callback: Callable[[Message], None], *, reliable: bool = True
+    ) -> None:
+        def on_bytes(data: bytes) -> None:
+            callback(messages.deserialize(topic, data))
+
+        self.subscribe_serialized(topic, on_bytes, reliable=reliable)
+
+    def subscribe_serialized(
+        self, topic: Topic, callback: Callable[[bytes], None], *, reliable: bool = True
+    ) -> None:
+        qos = _qos(topic, reliable)
+        self.create_subscription(_class_of(topic), topic.name, callback, qos, raw=True)
+
+    def every(self, period: float, callback: Callable[[], None]) -> None:
+        """Call back on the steady clock, which goes on while simulated time stands still."""
+        self.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def report(self, level: Level, summary: str) -> None:
+        """Set this node's diagnostic status. A change of level is logged and sent at once."""
+        changed = level != self._level
+        self._level, self._summary = level, summary
+        if changed:
+            if level == Level.ERROR:
+                self.get_logger().error(summary)
+            elif level == Level.WARN:
+                self.get_logger().warning(summary)
+            self._publish_diagnostics()
+
+    def spin_until(self, done: Callable[[], object], timeout: float) -> bool:
+        """Handle callbacks until `done`, or for `timeout` seconds. Return whether it is done."""
+        deadline = time.monotonic() + timeout
+        while not done() and (left := deadline - time.monotonic()) > 0:
+            self._spinner.spin_once(min(left, 0.1))
+            if self.stopping:
+                raise Stopped
+        return bool(done())
+
+    def wait_for(self, done: Callable[[], object], timeout: float, what: str) -> None:
+        if not self.spin_until(done, timeout):
+            raise VedError(f"Waited {timeout:.0f} s in vain for {what}.")
+
+    def run(self) -> int:
+        """Do the node's work, and return its exit status."""
+        self.spin_until(lambda: False, float("inf"))
+        return 0
+
+    def close(self) -> None:
+        """Finish what is under way. The node can still publish."""
+
+    def _publish_diagnostics(self) -> None:
+        values = [
+            make("diagnostic_msgs/KeyValue", key, f"{value:.6g}")
+            for key, value in dict(self.figures).items()
+        ]
+        fields = (self._level, self.get_name(), self._summary, "ved", values)
+        status = make("diagnostic_msgs/DiagnosticStatus", *fields)
+        head = messages.header(self.get_clock().now().nanoseconds / 1e9)
+        self.publish({topics.DIAGNOSTICS: make("diagnostic_msgs/DiagnosticArray", head, [status])})
+
+
+def run_node(make_node: Callable[[], Node]) -> None:
+    """Run a node until it ends or is signalled, then exit with its status."""
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    node, status = None, 0
+
+    def stop(*_: object) -> None:
+        if node is None:
+            raise Stopped
+        # Only noted here, so that no callback is cut off halfway.
+        node.stopping = True
+
+    signal.signal(signal.SIGINT, stop)
+    signal.signal(signal.SIGTERM, stop)
+    try:
+        node = make_node()
+        status = node.run()
+    except Stopped:
+        pass
+    except (VedError, OSError) as error:
+        print(f"{node.get_name() if node else 'A node'} failed: {error}", file=sys.stderr)
+        status = 2
+    finally:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        if node is not None:
+            node.close()
+            node.destroy_node()
+        rclpy.try_shutdown()
+    sys.exit(status)
+
+
+def _class_of(topic: Topic) -> Any:
+    package, _, name = topic.type.split("/")
+    return getattr(import_module(f"{package}.msg"), name)
+
+
+def _qos(topic: Topic, reliable: bool = True) -> QoSProfile:
+    return QoSProfile(
+        depth=10,
+        reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
+        durability=DurabilityPolicy.TRANSIENT_LOCAL if topic.latched else DurabilityPolicy.VOLATILE,
+    )
