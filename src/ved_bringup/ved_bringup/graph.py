@@ -67,7 +67,7 @@ def make_graph(launch: str, given: Mapping[str, str]) -> Graph:
     nodes: list[NodeSpec] = []
 
     def add(package: str, name: str, *, finishes: bool = False, **parameters: Any) -> None:
-        if finishes:
+        if finishes or name == "sim":
             parameters["peers"] = [node.name for node in nodes]
         nodes.append(NodeSpec(package, name, common | parameters, finishes))
 
@@ -79,9 +79,11 @@ def make_graph(launch: str, given: Mapping[str, str]) -> Graph:
     if bag:
         add("ved_perception", "bag_camera", finishes=True, bag=str(bag.path), lockstep=lockstep)
     if args.camera == "sim":
-        add("ved_sim", "sim", task=args.task, seed=args.seed, lockstep=lockstep)
-        waiting: dict[str, Any] = {"latency": LATENCY, "timeout": 2 * LOCKSTEP_TIMEOUT} if lockstep else {}
+        waiting: dict[str, Any] = (
+            {"latency": LATENCY, "timeout": 2 * LOCKSTEP_TIMEOUT} if lockstep else {}
+        )
         add("ved_robot", "arm", model=str(model), period=ARM_PERIOD, **waiting)
+        add("ved_sim", "sim", task=args.task, seed=args.seed, lockstep=lockstep)
     if episodes:
         add(
             "ved_experiments",
@@ -106,8 +108,13 @@ def environment(discovery: str) -> dict[str, str]:
         "OMP_NUM_THREADS": "1",
     }
     if discovery == "localhost":
-        profile = str(CONFIG / "loopback.xml")
-        variables |= {"ROS_STATIC_PEERS": "", "FASTRTPS_DEFAULT_PROFILES_FILE": profile}
+        middleware = os.getenv("RMW_IMPLEMENTATION") or "rmw_fastrtps_cpp"
+        variables |= {"ROS_STATIC_PEERS": "", "RMW_IMPLEMENTATION": middleware}
+        if middleware.startswith("rmw_fastrtps"):
+            # With LOCALHOST, Fast DDS still listens on every interface. The profile binds it to
+            # loopback, and takes effect only where ROS leaves discovery to the middleware.
+            variables["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(CONFIG / "loopback.xml")
+            variables["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "SYSTEM_DEFAULT"
     return variables
 
 

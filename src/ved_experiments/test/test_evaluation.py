@@ -1,14 +1,18 @@
+import re
+from pathlib import Path
+
 import imageio_ffmpeg
 import numpy as np
 import pytest
 from scipy.stats import binomtest
 
 from ved_core import topics
-from ved_core.episodes import find_episodes
+from ved_core.episodes import Episode, find_episodes
 from ved_experiments.collect import collect
 from ved_experiments.evaluate import Trial, evaluate, film
 from ved_experiments.results import wilson_interval
 from ved_policy.shipped import find_model
+from ved_sim import tasks
 from ved_sim.simulation import Start
 
 
@@ -51,3 +55,12 @@ def test_collecting_again_adds_new_scenes(rig, tmp_path):
         collect("rotate_plate", rig, 1, tmp_path, jobs=1)
     first, second = (next(e.messages([topics.COLOR]))[1].data for e in find_episodes(tmp_path))
     assert not np.array_equal(first, second)
+
+
+def test_the_manuals_example_is_a_whole_task(rig, tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[3] / "docs/training.md").read_text()
+    (tmp_path / "lift_cube.py").write_text(re.search(r"```python\n(.*?)```", manual, re.S)[1])
+    monkeypatch.setattr(tasks, "__path__", [*tasks.__path__, str(tmp_path)])
+    # Collecting raises unless the demonstrator succeeds.
+    (path,) = collect("lift_cube", rig, 1, tmp_path / "out", jobs=1)
+    assert Episode(path).count(topics.DEPTH) > 20

@@ -12,6 +12,7 @@ from tqdm import trange
 from ved_core.chunks import ActionChunk
 from ved_core.errors import DataError, UnsafeMotion
 from ved_core.frames import Frame
+from ved_core.messages import cloud_message, points_of
 from ved_core.model_file import read_card
 from ved_core.parallel import run_all
 from ved_core.rig import Rig
@@ -67,6 +68,8 @@ class Rollout:
         except DataError:
             # As in the graph, an unusable frame gives no chunk.
             return
+        # A cloud's message has 8-bit colour, and the graph's policy sees no more than that.
+        cloud = points_of(cloud_message(0, "", cloud))
         chunk = self._policy.act(cloud, observation.frame.stamp, self._trial.rig)
         self._executor.offer(chunk)
         if watcher:

@@ -17,4 +17,4 @@ def wait_for_nodes(node: Node) -> None:
     if not node.spin_until(lambda: not missing, STARTUP_TIMEOUT):
         raise VedError(f"These nodes did not start: {', '.join(sorted(missing))}.")
     # The last to start may not have matched its topics with all the others yet.
-    node.spin_until(lambda: False, 0.5)
+    node.spin_until(lambda: False, 0.3)

@@ -36,6 +36,10 @@ class Script:
             self.poses.append(self.poses[-1])
             self.widths.append(start + fraction * (width - start))
 
+    def wait(self, duration: float) -> None:
+        pose = self.poses[-1]
+        self.follow(lambda _: pose, duration)
+
     @property
     def duration(self) -> float:
         return (len(self.poses) - 1) * STEP

@@ -77,7 +77,7 @@ class Simulation:
 
     @property
     def elapsed(self) -> float:
-        return self._ticks * ARM_PERIOD
+        return round(self._ticks * ARM_PERIOD, 6)
 
     @property
     def finished(self) -> bool:

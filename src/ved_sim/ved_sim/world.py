@@ -19,6 +19,8 @@ from ved_sim.timing import ARM_PERIOD
 PHYSICS_RATE = 240
 GRIP_FORCE = 40.0
 GRIPPER_SPEED = 0.15
+# With 50, contacts do not converge, and a dish creeps several degrees through a firm grip.
+_ITERATIONS = 150
 _SUBSTEPS = round(ARM_PERIOD * PHYSICS_RATE)
 _JOINT_TORQUES = (150, 150, 150, 28, 28, 28)
 _TABLE = Shape((1.4, 1.6, 0.04), (0.72, 0.62, 0.5))
@@ -35,7 +37,9 @@ class World:
         client.resetSimulation()
         client.setGravity(0, 0, -9.81)
         client.setPhysicsEngineParameter(
-            fixedTimeStep=1 / PHYSICS_RATE, numSolverIterations=50, deterministicOverlappingPairs=1
+            fixedTimeStep=1 / PHYSICS_RATE,
+            numSolverIterations=_ITERATIONS,
+            deterministicOverlappingPairs=1,
         )
         table = Body((_TABLE,), make_pose((0.4, 0, self.rig.table_height - _TABLE.size[2] / 2)))
         self.bodies = {"table": table, **bodies}

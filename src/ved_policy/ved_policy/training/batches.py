@@ -86,7 +86,9 @@ class Batches:
             scene[:, 3:] = jitter_colors(scene[:, 3:], rng)
         to_model = model_from_base(recipe.cloud, demo.base_from_camera[step])
         centroid = transform(to_model, np.ones((1, len(scene)), np.float32) @ scene / len(scene))
-        moved = random_motion(centroid[0, :3], recipe.jitter, rng) @ to_model
+        moved = (
+            random_motion(centroid[0, :3], recipe.jitter, recipe.cloud.voxel_size, rng) @ to_model
+        )
         cloud = transform(moved, scene)
         if recipe.cloud.embodiment.has_cer:
             cloud = append_cer(cloud, moved @ pose, demo.widths[step], recipe.cloud)

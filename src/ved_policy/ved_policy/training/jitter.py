@@ -19,11 +19,14 @@ def jitter_colors(colors: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return np.asarray(np.clip(colors @ rotation_about(_GREY_AXIS, 2 * np.pi * hue).T, 0, 1))
 
 
-def random_motion(centroid: np.ndarray, jitter: Jitter, rng: np.random.Generator) -> np.ndarray:
+def random_motion(
+    centroid: np.ndarray, jitter: Jitter, voxel_size: float, rng: np.random.Generator
+) -> np.ndarray:
     """Return turns about x, y and z through `centroid`, followed by a shift."""
     shift, angles = rng.uniform(-1, 1, (2, 3)) * (jitter.shift, jitter.angles)
     if not angles.any():
-        return make_pose(shift)
+        # Any other shift would merge some voxels, and leave the cloud thinner than a live one.
+        return make_pose(np.rint(shift / voxel_size) * voxel_size)
     x, y, z = (rotation_about(axis, angle) for axis, angle in zip(np.eye(3), angles, strict=True))
     rotation = z @ y @ x
     return make_pose(centroid - rotation @ centroid + shift, rotation)

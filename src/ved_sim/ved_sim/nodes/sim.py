@@ -15,6 +15,7 @@ from ved_core.messages import Message
 from ved_interfaces.srv import ResetScene
 from ved_ros.conversions import calibration_message, clock_message, command_of, state_message
 from ved_ros.node import Node, run_node
+from ved_ros.readiness import wait_for_nodes
 from ved_sim.simulation import Simulation, Start
 from ved_sim.timing import ARM_PERIOD, EPISODE_SPACING, LATENCY, LOCKSTEP_TIMEOUT
 
@@ -40,6 +41,7 @@ class Sim(Node):
         self.create_service(ResetScene, "sim/reset", self._on_reset)
 
     def run(self) -> int:
+        wait_for_nodes(self)
         due = time.monotonic()
         while True:
             if self._is_paused():

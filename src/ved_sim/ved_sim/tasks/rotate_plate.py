@@ -35,6 +35,8 @@ class Task:
             lambda done: self._on_rim(start - done * self._offset, TIP_HEIGHT),
             duration=abs(self._offset) / 0.6,
         )
+        # A policy's timing is blurred, and without this pause it lets go while still turning.
+        script.wait(0.3)
         script.grip(GRIPPER_OPENING)
         script.move(self._on_rim(end, 2 * HOVER_HEIGHT), speed=0.12)
 
