@@ -57,7 +57,7 @@ def _jobs(observation: Observation, policy: Policy, rig: Rig) -> dict[str, Calla
     assert observation.gripper is not None
     pose, crop = scene.base_from_camera, kept_region(config, rig.table_height)
     render = partial(masker, frame, pose, observation.joints, observation.gripper.width)
-    batch = prepare([cloud], config.voxel_size, network.config)
+    batch = prepare([cloud], config, network.config)
     tokens, readout = network.encoder(batch), network.readout(batch)
     jobs: dict[str, Callable[[], object]] = {
         "table": lambda: levelled(pose, sample_points(frame), rig.table_height, config.crop),
@@ -66,7 +66,7 @@ def _jobs(observation: Observation, policy: Policy, rig: Rig) -> dict[str, Calla
         # With no mask, so that it does the same work as the peer.
         "cloud": partial(frame_to_voxels, frame, None, pose, crop, config.voxel_size),
         "cer": partial(canonicalizer.with_cer, scene, observation.gripper),
-        "kernel_maps": partial(prepare, [cloud], config.voxel_size, network.config),
+        "kernel_maps": partial(prepare, [cloud], config, network.config),
         "encoder": partial(network.encoder, batch),
         "transformer": partial(network.transformer, tokens, batch.token_cells, batch.token_counts),
         "head": partial(network.head.sample, readout, torch.zeros(1, *network.chunk_shape)),

@@ -27,7 +27,7 @@ def test_a_rig_reads_the_same_however_it_was_saved(data, rig, tmp_path):
         ("0.163", "163", "flange_from_gripper.position.2"),
         ("speed: 0.25", "speed: .nan", "limits.speed"),
         ("0.664463, 0.664463", "0, 0", "length 1"),
-        ("-0.3793", "-21.7", "arm.home.0"),
+        ("[-0.3793", "[-21.7", "arm.home.0"),
         ("version: 1", "version: 2", "version"),
         ("high: [0.8", "high: [0.1", "must be below"),
         ("table_height: 0.0", "table_height: 0.0\ntable_height: 0.1", "duplicate key"),

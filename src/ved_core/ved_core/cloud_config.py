@@ -29,6 +29,9 @@ class CloudConfig(Config):
     """
     Attributes:
         frame: The frame of the crop, the cloud and the policy's poses.
+        grid: "fixed" averages the points in each cell of one grid. "rise" has RISE's two grids:
+            it averages on one that starts at the frame's least corner, then truncates the means
+            toward zero onto another, and keeps the first in each cell.
         table_margin: Points less than this above the table are dropped, and the table's plane
             corrects the camera's height and tilt. None keeps the table.
         dilation: The mask grows by a disc of radius `dilation_px`, or by a square of that side.
@@ -37,6 +40,7 @@ class CloudConfig(Config):
     frame: Literal["base", "camera"]
     crop: Box
     voxel_size: float = Field(ge=0.001, le=0.1)
+    grid: Literal["fixed", "rise"] = "fixed"
     embodiment: Embodiment = Embodiment.MASK_AND_CER
     table_margin: float | None = Field(None, ge=0, le=0.1)
     dilation: Literal["disc", "square"] = "disc"

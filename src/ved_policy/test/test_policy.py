@@ -66,7 +66,7 @@ def test_a_model_survives_a_recalibration(policy, points, rig):
 def test_a_clouds_readout_does_not_depend_on_its_batch_or_order(policy, cloud):
     def readout(*clouds):
         with torch.no_grad():
-            return policy.network.readout(prepare(clouds, 0.01, policy.network.config))
+            return policy.network.readout(prepare(clouds, policy.card.cloud, policy.network.config))
 
     together = readout(cloud[:40], cloud[::-1])
     torch.testing.assert_close(

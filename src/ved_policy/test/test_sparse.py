@@ -4,7 +4,7 @@ import torch
 from torch.nn.functional import conv3d
 
 from ved_core.errors import DataError
-from ved_policy.sparse.layers import SparseConv, gather_and_multiply
+from ved_policy.sparse.convolution import convolve, gather_and_multiply
 from ved_policy.sparse.maps import coordinates_of, make_batch, neighbours
 
 SIDE, LOW = 16, -8
@@ -27,25 +27,25 @@ def test_values_and_gradients_match_dense_convolution(stride, inputs, outputs, i
         neighbours(keys, out_keys, 1),
         (coordinates_of(out_keys)[:, 1:] - LOW) // stride,
     )
-    layer, features = (
-        SparseConv(inputs, outputs),
+    kernel, features = (
+        torch.randn(27, inputs, outputs).div(20).requires_grad_(),
         torch.randn(len(keys), inputs, requires_grad=True),
     )
     sparse = (
-        gather_and_multiply(features, layer.kernel, table) if in_torch else layer(features, table)
+        gather_and_multiply(features, kernel, table)
+        if in_torch
+        else convolve(features, kernel, table)
     )
 
     grid = torch.zeros(SIDE, SIDE, SIDE, inputs)
     grid[cells[:, 2], cells[:, 1], cells[:, 0]] = features
-    weight = layer.kernel.view(3, 3, 3, inputs, outputs).permute(4, 3, 0, 1, 2)
+    weight = kernel.view(3, 3, 3, inputs, outputs).permute(4, 3, 0, 1, 2)
     dense = conv3d(grid.permute(3, 0, 1, 2), weight, stride=stride, padding=1)
     dense = dense[:, out_cells[:, 2], out_cells[:, 1], out_cells[:, 0]].T
 
     torch.testing.assert_close(sparse, dense, atol=1e-4, rtol=1e-4)
     weights = torch.randn_like(dense)
-    ours, theirs = (
-        torch.autograd.grad(y, (features, layer.kernel), weights) for y in (sparse, dense)
-    )
+    ours, theirs = (torch.autograd.grad(y, (features, kernel), weights) for y in (sparse, dense))
     torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=1e-4)
 
 

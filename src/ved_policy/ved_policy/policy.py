@@ -89,7 +89,7 @@ class Policy:
 
     @torch.inference_mode()
     def _readout(self, cloud: np.ndarray) -> torch.Tensor:
-        batch = prepare([cloud], self.card.cloud.voxel_size, self.network.config)
+        batch = prepare([cloud], self.card.cloud, self.network.config)
         return self.network.readout(batch)
 
     def _to_model_frame(

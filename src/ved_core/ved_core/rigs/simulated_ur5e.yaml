@@ -12,9 +12,11 @@ arm:
   model: ur5e
   gripper: robotiq_2f_85
   flange_from_gripper:
+    # A quarter turn on the flange leaves the last wrist as much travel each way.
     position: [0.0, 0.0, 0.163]
+    quaternion_xyzw: [0.0, 0.0, 0.707107, 0.707107]
   payload: 0.9
-  home: [-0.3793, -1.9017, 2.2176, -1.8867, -1.5708, 1.1915]
+  home: [-0.3793, -1.9017, 2.2176, -1.8867, -1.5708, -0.3793]
 
 table_height: 0.0
 

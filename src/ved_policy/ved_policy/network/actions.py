@@ -1,10 +1,14 @@
 """Chunks as the numbers that a head predicts: position, rotation, then width."""
 
 import numpy as np
+from torch import Tensor, nn
 
 from ved_core.poses import make_pose
 from ved_policy.network.config import ActionConfig
 
+# A gripper must be placed far more finely, relative to its range, than it is turned or opened.
+_POSITION_WEIGHT = 5.0
+_QUADRATIC_BELOW = 0.01
 _UPPER = np.triu_indices(3)
 _SYMMETRIC = np.array([[0, 1, 2], [1, 3, 4], [2, 4, 5]])
 
@@ -44,6 +48,14 @@ def decode_actions(values: np.ndarray, config: ActionConfig) -> tuple[np.ndarray
     return make_pose(positions, rotations), np.clip(
         (values[:, -1] + 1) / 2, 0, 1
     ) * config.max_width
+
+
+def action_loss(predicted: Tensor, actions: Tensor) -> Tensor:
+    """Return a smooth L1 loss, which follows the commonest action where demonstrations differ."""
+    error = nn.functional.smooth_l1_loss(
+        predicted, actions, reduction="none", beta=_QUADRATIC_BELOW
+    )
+    return (_POSITION_WEIGHT * error[..., :3].sum() + error[..., 3:].sum()) / error.numel()
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

@@ -6,6 +6,8 @@ from pydantic import Field
 
 from ved_core.config import Box, Config
 
+NOISE_LEVELS = 100
+
 Channels = Annotated[int, Field(gt=0, le=4096, multiple_of=16)]
 Count = Annotated[int, Field(gt=0, le=1000)]
 
@@ -18,7 +20,7 @@ class ActionConfig(Config):
             x axis, so a pose and its half-turned twin, which look the same, are the same.
     """
 
-    horizon: Count = 20
+    horizon: int = Field(20, gt=0, le=1000, multiple_of=2)
     box: Box
     max_width: float = Field(gt=0, le=0.3)
     rotation: Literal["rows", "axes"]
@@ -44,8 +46,23 @@ class FlowConfig(Config):
     steps: Count
 
 
+class DiffusionConfig(Config):
+    """
+    Attributes:
+        channels: Of the U-Net's two levels.
+        embedding: The width of the noise level's embedding.
+        predicts: What the U-Net's output is: the noise, as in RISE, or the clean chunk.
+    """
+
+    kind: Literal["diffusion"] = "diffusion"
+    channels: tuple[Channels, Channels]
+    embedding: Channels
+    steps: int = Field(gt=0, le=NOISE_LEVELS)
+    predicts: Literal["noise", "clean"] = "noise"
+
+
 class NetworkConfig(Config):
     actions: ActionConfig
     encoder: EncoderConfig
     transformer: TransformerConfig
-    head: FlowConfig
+    head: FlowConfig | DiffusionConfig = Field(discriminator="kind")

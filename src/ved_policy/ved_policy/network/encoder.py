@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from ved_policy.network.config import EncoderConfig
-from ved_policy.sparse.layers import SparseConv
+from ved_policy.network.layers import Linear, NormedConv
 from ved_policy.sparse.maps import BlockMaps, SparseBatch
 
 FEATURES = 6
@@ -17,33 +17,29 @@ class ResidualBlock(nn.Module):
 
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
-        self.conv1, self.norm1 = SparseConv(inputs, outputs), nn.BatchNorm1d(outputs)
-        self.conv2, self.norm2 = SparseConv(outputs, outputs), nn.BatchNorm1d(outputs)
-        self.skip, self.skip_norm = SparseConv(inputs, outputs, 1), nn.BatchNorm1d(outputs)
+        self.first, self.second = NormedConv(inputs, outputs), NormedConv(outputs, outputs)
+        self.skip = NormedConv(inputs, outputs, offsets=1)
 
     def forward(self, features: Tensor, maps: BlockMaps) -> Tensor:
-        hidden = self.norm1(self.conv1(features, maps.strided)).relu_()
-        hidden = self.norm2(self.conv2(hidden, maps.inner))
-        return torch.relu_(hidden + self.skip_norm(self.skip(features, maps.shortcut)))
+        hidden = self.second(self.first(features, maps.strided).relu_(), maps.inner)
+        return torch.relu_(hidden + self.skip(features, maps.shortcut))
 
 
 class SparseEncoder(nn.Module):
     def __init__(self, config: EncoderConfig, width: int) -> None:
         super().__init__()
-        self.stem = SparseConv(FEATURES, config.stem)
-        self.stem_norm = nn.BatchNorm1d(config.stem, momentum=0.02)
+        self.stem = NormedConv(FEATURES, config.stem, momentum=0.02)
         channels = pairwise((config.stem, *config.blocks))
         self.blocks = nn.ModuleList(ResidualBlock(*pair) for pair in channels)
-        self.final = nn.Linear(config.blocks[-1], width)
+        self.final = Linear(config.blocks[-1], width)
 
     def forward(self, batch: SparseBatch) -> Tensor:
         """Return (T, width), a token for each of the batch's `token_cells`."""
         device = self.stem.kernel.device
         features = torch.from_numpy(batch.features).to(device)
-        features = self.stem_norm(self.stem(features, batch.stem)).relu_()
+        features = self.stem(features, batch.stem).relu_()
         pooled = features.new_zeros(int(batch.pool.max()) + 1, features.shape[1])
         features = pooled.index_add_(0, torch.from_numpy(batch.pool).to(device), features)
         for block, maps in zip(self.blocks, batch.blocks, strict=True):
             features = block(features, maps)
-        tokens: Tensor = self.final(features)
-        return tokens
+        return self.final(features)

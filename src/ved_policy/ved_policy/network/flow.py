@@ -3,11 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from ved_policy.network.actions import action_loss
 from ved_policy.network.config import FlowConfig
-
-# A gripper must be placed far more finely, relative to its range, than it is turned or opened.
-_POSITION_WEIGHT = 5.0
-_QUADRATIC_BELOW = 0.01
 
 
 class FlowHead(nn.Module):
@@ -29,22 +26,18 @@ class FlowHead(nn.Module):
         x = self.inputs(torch.cat([readout, noisy.flatten(1) * time[:, None], time[:, None]], 1))
         for block in self.blocks:
             x = x + block(x)
-        clean: Tensor = self.out(x).view_as(noisy)
-        return clean
+        return self.out(x).view_as(noisy)
 
     def loss(self, readout: Tensor, actions: Tensor, noise: Tensor, levels: Tensor) -> Tensor:
         """Return the loss at (B,) noise `levels` that are uniform in 0..1."""
         # Mostly near pure noise, where the cloud alone must give the answer.
         time = levels**3
         clean = self(readout, torch.lerp(noise, actions, time[:, None, None]), time)
-        error = nn.functional.smooth_l1_loss(
-            clean, actions, reduction="none", beta=_QUADRATIC_BELOW
-        )
-        return (_POSITION_WEIGHT * error[..., :3].sum() + error[..., 3:].sum()) / error.numel()
+        return action_loss(clean.float(), actions)
 
-    def sample(self, readout: Tensor, noise: Tensor) -> Tensor:
-        x = noise
-        for step in range(self.steps):
-            time = noise.new_full((len(x),), step / self.steps)
-            x = torch.lerp(x, self(readout, x, time), 1 / (self.steps - step))
+    def sample(self, readout: Tensor, noise: Tensor, *, fast: bool = False) -> Tensor:
+        x, steps = noise, 1 if fast else self.steps
+        for step in range(steps):
+            time = noise.new_full((len(x),), step / steps)
+            x = torch.lerp(x, self(readout, x, time), 1 / (steps - step))
         return x

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ved_core.cloud_config import CloudConfig
 from ved_perception.voxels import voxelize
 from ved_policy.network.config import NetworkConfig
 from ved_policy.sparse.maps import SparseBatch, make_batch
@@ -13,9 +14,21 @@ _MEAN = np.array([0, 0, 0, 0.485, 0.456, 0.406], np.float32)
 _DEVIATION = np.array([1, 1, 1, 0.229, 0.224, 0.225], np.float32)
 
 
-def prepare(clouds: Sequence[np.ndarray], voxel_size: float, config: NetworkConfig) -> SparseBatch:
+def prepare(
+    clouds: Sequence[np.ndarray], config: CloudConfig, network: NetworkConfig
+) -> SparseBatch:
     """Return the encoder's input for (N, 6) clouds in the model's frame."""
-    clouds = [voxelize(cloud, voxel_size) for cloud in clouds]
-    cells = [np.floor(cloud[:, :3] * np.float32(1 / voxel_size)) for cloud in clouds]
-    features = [(cloud - _MEAN) / _DEVIATION for cloud in clouds]
-    return make_batch(cells, features, len(config.encoder.blocks))
+    return make_batch(*quantize(clouds, config), len(network.encoder.blocks))
+
+
+def quantize(
+    clouds: Sequence[np.ndarray], config: CloudConfig
+) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """Return each cloud's (N, 3) cells and (N, 6) features."""
+    size = config.voxel_size
+    if config.grid == "rise":
+        cells = [np.trunc(cloud[:, :3] / np.float32(size)) for cloud in clouds]
+    else:
+        clouds = [voxelize(cloud, size) for cloud in clouds]
+        cells = [np.floor(cloud[:, :3] * np.float32(1 / size)) for cloud in clouds]
+    return cells, [(cloud - _MEAN) / _DEVIATION for cloud in clouds]

@@ -4,6 +4,7 @@ from torch import Tensor, nn
 
 from ved_policy.network.actions import action_size
 from ved_policy.network.config import NetworkConfig
+from ved_policy.network.diffusion import DiffusionHead
 from ved_policy.network.encoder import SparseEncoder
 from ved_policy.network.flow import FlowHead
 from ved_policy.network.transformer import Transformer
@@ -17,12 +18,15 @@ class Network(nn.Module):
         self.chunk_shape = config.actions.horizon, action_size(config.actions)
         self.encoder = SparseEncoder(config.encoder, width)
         self.transformer = Transformer(config.transformer)
-        self.head = FlowHead(config.head, width, *self.chunk_shape)
+        self.head = (
+            FlowHead(config.head, width, *self.chunk_shape)
+            if config.head.kind == "flow"
+            else DiffusionHead(config.head, width, self.chunk_shape[1])
+        )
 
     def readout(self, clouds: SparseBatch) -> Tensor:
         tokens = self.encoder(clouds)
-        readout: Tensor = self.transformer(tokens, clouds.token_cells, clouds.token_counts)
-        return readout
+        return self.transformer(tokens, clouds.token_cells, clouds.token_counts)
 
     def forward(
         self, clouds: SparseBatch, actions: Tensor, noise: Tensor, levels: Tensor

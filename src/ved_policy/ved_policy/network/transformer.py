@@ -5,6 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from ved_policy.network.config import TransformerConfig
+from ved_policy.network.layers import Linear
 
 # Coordinates, in input voxels, are coded from -400 to 399.
 _CODE_RANGE = 400
@@ -29,7 +30,7 @@ class Attention(nn.Module):
     def __init__(self, config: TransformerConfig) -> None:
         super().__init__()
         self.query, self.key, self.value, self.out = (
-            nn.Linear(config.width, config.width) for _ in range(4)
+            Linear(config.width, config.width) for _ in range(4)
         )
         self.norm, self.dropout = nn.LayerNorm(config.width), nn.Dropout(config.dropout)
         self._heads = config.heads
@@ -44,21 +45,19 @@ class Attention(nn.Module):
         dropout = self.dropout.p if self.training else 0.0
         query, key, value = heads
         mixed = nn.functional.scaled_dot_product_attention(query, key, value, present, dropout)
-        result: Tensor = self.norm(x + self.dropout(self.out(mixed.transpose(1, 2).flatten(2))))
-        return result
+        return self.norm(x + self.dropout(self.out(mixed.transpose(1, 2).flatten(2))))
 
 
 class FeedForward(nn.Module):
     def __init__(self, config: TransformerConfig) -> None:
         super().__init__()
-        self.expand = nn.Linear(config.width, config.feedforward)
-        self.contract = nn.Linear(config.feedforward, config.width)
+        self.expand = Linear(config.width, config.feedforward)
+        self.contract = Linear(config.feedforward, config.width)
         self.norm, self.dropout = nn.LayerNorm(config.width), nn.Dropout(config.dropout)
 
     def forward(self, x: Tensor) -> Tensor:
         hidden = self.dropout(self.expand(x).relu())
-        result: Tensor = self.norm(x + self.dropout(self.contract(hidden)))
-        return result
+        return self.norm(x + self.dropout(self.contract(hidden)))
 
 
 class Transformer(nn.Module):
@@ -70,7 +69,7 @@ class Transformer(nn.Module):
         self.feedforward, self.norm = FeedForward(config), nn.LayerNorm(config.width)
         for parameter in self.parameters():
             if parameter.ndim > 1:
-                nn.init.xavier_uniform_(parameter)
+                nn.init.xavier_uniform_(parameter[0])
         self.query = nn.Parameter(torch.randn(1, config.width))
 
     def forward(self, tokens: Tensor, cells: np.ndarray, counts: np.ndarray) -> Tensor:
@@ -88,5 +87,4 @@ class Transformer(nn.Module):
         start = torch.zeros_like(query)
         readout = self.self_attention(start, query, query, start, None).expand(len(x), 1, -1)
         readout = self.cross_attention(readout, readout + query, x + code, x, present)
-        result: Tensor = self.norm(self.feedforward(readout))
-        return result[:, 0]
+        return self.norm(self.feedforward(readout))[:, 0]

@@ -10,8 +10,10 @@ _BLOCK = 768
 
 
 @njit(cache=True, nogil=True, parallel=True)
-def convolve(inputs: np.ndarray, panels: np.ndarray, table: np.ndarray, out: np.ndarray) -> None:
-    """Add the convolution of (N, C) `inputs` to (M, D) `out`.
+def convolve(
+    inputs: np.ndarray, panels: np.ndarray, bias: np.ndarray, table: np.ndarray, out: np.ndarray
+) -> None:
+    """Fill (M, D) `out` with the convolution of (N, C) `inputs`, plus `bias`.
 
     Args:
         panels: (D / lanes, K, C, lanes), the kernel cut into groups of output channels.
@@ -24,6 +26,11 @@ def convolve(inputs: np.ndarray, panels: np.ndarray, table: np.ndarray, out: np.
     for job in prange(blocks * groups):
         block, group = divmod(np.int64(job), groups)
         start, end = block * size, min(rows, (block + 1) * size)
+        shift = bias[group * lanes : (group + 1) * lanes]
+        for row in range(start, end):
+            sums = out[row, group * lanes : (group + 1) * lanes]
+            for lane in range(lanes):
+                sums[lane] = shift[lane]
         steps = np.arange(channels)
         panel_steps = steps * lanes
         sources, targets = np.empty(size + 1, np.int64), np.empty(size + 1, np.int64)

@@ -1,4 +1,8 @@
-"""Training batches. Each follows from the seed and its number alone, so a run resumes exactly."""
+"""Training batches.
+
+Each sample follows from the seed and its number alone. So a run resumes exactly, and sees the same
+data on any number of ranks.
+"""
 
 from dataclasses import dataclass
 
@@ -8,7 +12,7 @@ from ved_core.poses import transform
 from ved_core.rig import Rig
 from ved_core.seeds import Stream, generator
 from ved_perception.canonicalize import append_cer, model_from_base
-from ved_policy.network.actions import action_size, encode_actions
+from ved_policy.network.actions import encode_actions
 from ved_policy.network.inputs import prepare
 from ved_policy.sparse.maps import SparseBatch
 from ved_policy.training.decorrelation import Decorrelator
@@ -41,27 +45,36 @@ class Batch:
 
 
 class Batches:
-    def __init__(self, demonstrations: list[Demonstration], rig: Rig, recipe: Recipe) -> None:
+    def __init__(
+        self,
+        demonstrations: list[Demonstration],
+        rig: Rig,
+        recipe: Recipe,
+        rank: int = 0,
+        ranks: int = 1,
+    ) -> None:
+        self._rank, self._ranks = rank, ranks
         self._demos, self._recipe = demonstrations, recipe
         # The last frame is never an observation, since no action follows it.
-        self._steps = [
-            (n, t) for n, demo in enumerate(demonstrations) for t in range(len(demo) - 1)
-        ]
+        self.steps = [(n, t) for n, demo in enumerate(demonstrations) for t in range(len(demo) - 1)]
         config = recipe.decorrelation
         self._decorrelators = [Decorrelator(demo, rig, config) for demo in demonstrations if config]
 
     def __getitem__(self, number: int) -> Batch:
+        """Return this rank's part of a batch."""
         recipe, size = self._recipe, self._recipe.schedule.batch_size
-        rng = generator(Stream.TRAINING, recipe.seed, number)
-        chosen = rng.integers(len(self._steps), size=size).tolist()
-        samples = [self.sample(*self._steps[index], rng) for index in chosen]
+        indices = range(number * size + self._rank, (number + 1) * size, self._ranks)
+        rngs = [generator(Stream.TRAINING, recipe.seed, index) for index in indices]
+        samples = [
+            self.sample(*self.steps[int(rng.integers(len(self.steps)))], rng) for rng in rngs
+        ]
         poses, widths = np.array([s.poses for s in samples]), np.array([s.widths for s in samples])
-        config = recipe.network.actions
+        actions = encode_actions(poses, widths, recipe.network.actions)
         return Batch(
-            clouds=prepare([s.cloud for s in samples], recipe.cloud.voxel_size, recipe.network),
-            actions=encode_actions(poses, widths, config),
-            noise=rng.standard_normal((size, config.horizon, action_size(config)), np.float32),
-            levels=rng.random(size, np.float32),
+            clouds=prepare([sample.cloud for sample in samples], recipe.cloud, recipe.network),
+            actions=actions,
+            noise=np.array([rng.standard_normal(actions.shape[1:], np.float32) for rng in rngs]),
+            levels=np.array([rng.random(dtype=np.float32) for rng in rngs], np.float32),
         )
 
     def sample(self, episode: int, step: int, rng: np.random.Generator) -> Sample:
