@@ -2,15 +2,23 @@ import json
 import os
 import platform
 import re
+import sys
+from contextlib import redirect_stdout
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
+from ved_core.errors import VedError
+
 
 def main(
-    name: Annotated[Literal["frame", "memory"], typer.Argument(help="What to measure.")],
+    name: Annotated[
+        Literal["frame", "memory", "policy", "scaling", "fast"],
+        typer.Argument(help="What to measure."),
+    ],
+    model: Annotated[Path | None, typer.Option(help="For `fast`: a diffusion model.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Measure ved. `ratios` are a peer's time over ours, from runs that take turns."""
@@ -18,10 +26,18 @@ def main(
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     if name == "frame":
         os.environ["OMP_NUM_THREADS"] = "1"
-    result = import_module(f"benchmarks.{name}").run()
-    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    result["machine"] = {"cpu": model[1] if model else platform.machine(), "cores": os.cpu_count()}
+    if (name == "fast") != (model is not None):
+        raise typer.BadParameter("--model goes with `fast`, which needs it.")
+    try:
+        # Peers print as they load, and stdout is for the result.
+        with redirect_stdout(sys.stderr):
+            result = import_module(f"benchmarks.{name}").run(*[model] if model else [])
+    except (ImportError, VedError) as error:
+        sys.exit(f"{error}\ndocs/results.md says how to install the peers.")
+    cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    result["machine"] = {"cpu": cpu[1] if cpu else platform.machine(), "cores": os.cpu_count()}
     print(json.dumps(result, indent=None if as_json else 2))
 
 
-typer.run(main)
+if __name__ == "__main__":
+    typer.run(main)

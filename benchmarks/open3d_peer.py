@@ -9,12 +9,12 @@ from ved_core.config import Box
 from ved_core.frames import Frame
 
 
-def back_project(frame: Frame, target_from_camera: np.ndarray, max_depth: float = 10.0) -> Any:
+def back_project(frame: Frame, target_from_camera: np.ndarray) -> Any:
     image = open3d.geometry.RGBDImage.create_from_color_and_depth(
         open3d.geometry.Image(frame.color),
         open3d.geometry.Image(frame.depth),
         depth_scale=1 / frame.depth_scale,
-        depth_trunc=max_depth,
+        depth_trunc=3.0,
         convert_rgb_to_intensity=False,
     )
     camera = frame.intrinsics

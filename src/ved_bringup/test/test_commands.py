@@ -12,6 +12,7 @@ from scipy.spatial import KDTree
 from ved_core.config import Box
 from ved_core.model_file import read_card, read_tensors
 from ved_perception.image_files import read_frame
+from ved_perception.voxels import frame_to_rise_voxels
 from ved_policy.shipped import find_model
 
 POSE = (-0.2, 0.1, 0.4, 0, 0, 0, 1)
@@ -137,3 +138,15 @@ def test_a_model_trained_on_raw_clouds_refuses_a_mask(ved, demonstrations, tmp_p
 )
 def test_a_wrong_launch_is_refused(arguments, cause, ved):
     assert cause in ved("launch", *arguments, status=2).stderr
+
+
+@pytest.mark.parametrize("number", [0, 1])
+def test_rises_grid_gives_open3ds_very_voxels(number, xarm):
+    peer = pytest.importorskip("benchmarks.open3d_peer", exc_type=ImportError)
+    files, crop = xarm[number], Box(low=(-0.5, -0.5, 0), high=(0.5, 0.5, 1.5))
+    frame = read_frame(files["color"], files["depth"], files["camera-info"])
+    ours = frame_to_rise_voxels(frame, crop, 0.005)
+    theirs = peer.voxels(frame, np.eye(4), crop, 0.005, crop_first=False)
+    # A pixel within rounding of a cell's face may fall on either side.
+    assert len(ours) == pytest.approx(len(theirs), rel=0.002)
+    assert np.mean(KDTree(ours).query(theirs)[0] < 1e-5) > 0.99

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from ved_core.chunks import Ensemble
 from ved_core.config import Config
 from ved_core.errors import ConfigError
 
@@ -30,6 +31,11 @@ class Arguments(Config):
     start: Literal["seen", "novel"] = Field("seen", description="Where the simulated arm starts.")
     clock: Literal["lockstep", "realtime"] = Field(
         "lockstep", description="Whether the simulator or the bag waits for each chunk."
+    )
+    fast: bool = Field(False, description="Sample with fewer steps.")
+    replan_period: float | None = Field(None, description="In seconds. Default: the model's.")
+    ensemble: Ensemble | None = Field(
+        None, description="How overlapping chunks are combined. Default: the model's."
     )
     record: str | None = Field(None, description="A folder for bags and videos, or none.")
     rviz: bool | None = Field(None, description="Default: on where rviz2 and a display exist.")

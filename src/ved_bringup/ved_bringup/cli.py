@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from ved_bringup.commands import canonicalize, collect, evaluate, launch, train
+from ved_bringup.commands import canonicalize, collect, evaluate, imports, launch, train
 from ved_core.errors import VedError
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ app.command("collect")(collect.command)
 app.command("train")(train.command)
 app.command("eval")(evaluate.command)
 app.command("canonicalize")(canonicalize.command)
+app.add_typer(imports.app, name="import")
 
 
 def main() -> None:

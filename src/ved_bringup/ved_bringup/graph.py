@@ -54,16 +54,21 @@ def make_graph(launch: str, given: Mapping[str, str]) -> Graph:
     args = parse_arguments(launch, given)
     _check_devices(args)
     model = find_model(args.policy or args.task)
-    embodiment = read_card(model).cloud.embodiment
+    card = read_card(model).executed_with(args.replan_period, args.ensemble)
+    embodiment = card.cloud.embodiment
     mask = _uses_mask(args, embodiment)
     bag = Episode(Path(args.bag).expanduser().resolve()) if args.bag else None
     if bag:
         bag.require(*topics.observed(gripper=mask or embodiment.has_cer, joints=mask))
 
+    rig = _rig(args, bag)
+    if args.arm != "none":
+        card.check_tool(rig)
+
     sim_time, lockstep = args.camera != "external", args.clock == "lockstep"
     episodes = (1 if args.episodes is None else args.episodes) if args.camera == "sim" else 0
     folder = _record_folder(args, by_default=launch == "rotate_plate" and episodes > 0)
-    common: Parameters = {"rig": _rig(args, bag).model_dump_json(), "use_sim_time": sim_time}
+    common: Parameters = {"rig": rig.model_dump_json(), "use_sim_time": sim_time}
     nodes: list[NodeSpec] = []
 
     def add(package: str, name: str, *, finishes: bool = False, **parameters: Any) -> None:
@@ -73,7 +78,7 @@ def make_graph(launch: str, given: Mapping[str, str]) -> Graph:
 
     # Someone else's camera may publish best effort, which a reliable subscriber never hears.
     add("ved_perception", "canonicalizer", model=str(model), mask=mask, reliable=sim_time)
-    add("ved_policy", "policy", model=str(model), seed=args.seed)
+    add("ved_policy", "policy", model=str(model), seed=args.seed, fast=args.fast)
     if folder:
         add("ved_ros", "recorder", folder=str(folder), autostart=not episodes, reliable=sim_time)
     if bag:
@@ -82,7 +87,14 @@ def make_graph(launch: str, given: Mapping[str, str]) -> Graph:
         waiting: dict[str, Any] = (
             {"latency": LATENCY, "timeout": 2 * LOCKSTEP_TIMEOUT} if lockstep else {}
         )
-        add("ved_robot", "arm", model=str(model), period=ARM_PERIOD, **waiting)
+        add(
+            "ved_robot",
+            "arm",
+            period=ARM_PERIOD,
+            replan_period=card.replan_period,
+            ensemble=card.ensemble,
+            **waiting,
+        )
         add("ved_sim", "sim", task=args.task, seed=args.seed, lockstep=lockstep)
     if episodes:
         add(

@@ -1,6 +1,8 @@
 """Turns a graph into `launch_ros` actions, for the launch files."""
 
+import sys
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from launch.actions import (
@@ -32,10 +34,12 @@ def describe(launch: str) -> LaunchDescription:
 
 
 def _actions(launch: str, context: LaunchContext) -> list[Any]:
+    names = set(argument_names(launch))
     # `ros2 launch` ignores a misspelt argument, which would silently leave a default in force.
-    typed = {argument.partition(":=")[0] for argument in context.argv if ":=" in argument}
-    built_in = {"launch-prefix", "launch-prefix-filter"}
-    names = {*argument_names(launch), *(typed - built_in)}
+    # If this file is included by another, what was typed is that file's business.
+    if any(Path(word).name == f"{launch}.launch.py" for word in sys.argv):
+        typed = {argument.partition(":=")[0] for argument in context.argv}
+        names |= typed - {"launch-prefix", "launch-prefix-filter"}
     graph = make_graph(
         launch, {name: context.launch_configurations.get(name, "") for name in names}
     )

@@ -1,12 +1,15 @@
 """A policy's answer to one frame."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 
 # Demonstrations are sampled, and chunks are spaced, at 10 Hz.
 STEP = 0.1
+
+# How the chunks that cover a moment are combined. The names are RISE's.
+Ensemble = Literal["newest", "oldest", "mean", "act", "hato"]
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
 """How a frame becomes a policy's input. A model stores the settings that it was trained with."""
 
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from ved_core.config import Box, Config
 
@@ -45,3 +45,11 @@ class CloudConfig(Config):
     table_margin: float | None = Field(None, ge=0, le=0.1)
     dilation: Literal["disc", "square"] = "disc"
     dilation_px: int = Field(10, ge=1, le=100)
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.table_margin is not None and self.frame != "base":
+            raise ValueError("the table can be dropped only from a crop in the base frame")
+        if self.grid == "rise" and (self.frame, self.embodiment) != ("camera", Embodiment.RAW):
+            raise ValueError("RISE's grid is for raw clouds in the camera's frame")
+        return self

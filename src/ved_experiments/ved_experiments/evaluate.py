@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from tqdm import trange
 
-from ved_core.chunks import ActionChunk
+from ved_core.chunks import ActionChunk, Ensemble
 from ved_core.errors import DataError, UnsafeMotion
 from ved_core.frames import Frame
 from ved_core.messages import cloud_message, points_of
@@ -35,16 +35,19 @@ class Trial:
     rig: Rig
     seed: int = 0
     start: Start = Start.SEEN
+    fast: bool = False
+    replan_period: float | None = None
+    ensemble: Ensemble | None = None
 
 
 class Rollout:
     def __init__(self, trial: Trial) -> None:
         self._trial = trial
-        self._policy = Policy.load(trial.model, seed=trial.seed)
-        card, rig = self._policy.card, trial.rig
+        self._policy = Policy.load(trial.model, seed=trial.seed, fast=trial.fast)
+        card, rig = self._policy.card.executed_with(trial.replan_period, trial.ensemble), trial.rig
         self._sim = Simulation(trial.task, rig)
         self._canonicalizer = Canonicalizer(card.cloud, rig)
-        self._executor = Executor(rig, ARM_PERIOD, card.replan_period, LATENCY)
+        self._executor = Executor(rig, ARM_PERIOD, card.replan_period, LATENCY, card.ensemble)
 
     def run(self, index: int, watcher: Watcher | None = None) -> Outcome:
         sim, executor = self._sim, self._executor
@@ -78,7 +81,7 @@ class Rollout:
 
 def evaluate(trial: Trial, episodes: int, jobs: int | None = None) -> Tally:
     """Run the seed's first episodes. The outcomes do not depend on the number of jobs."""
-    read_card(trial.model)
+    read_card(trial.model).executed_with(trial.replan_period, trial.ensemble)
     run = partial(_run, trial, trial.model.stat().st_mtime_ns)
     return Tally(trial.task, run_all(run, range(episodes), "Evaluating", jobs))
 

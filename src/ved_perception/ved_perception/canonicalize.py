@@ -10,14 +10,14 @@ import numpy as np
 
 from ved_core.cloud_config import CloudConfig
 from ved_core.config import Box
-from ved_core.errors import ConfigError, DataError
+from ved_core.errors import DataError
 from ved_core.frames import Frame, GripperState, Intrinsics, Observation, size_of
 from ved_core.poses import invert, transform
 from ved_core.rig import Rig
 from ved_perception.cer import cer_points
 from ved_perception.masks import RobotMasker, dilate
 from ved_perception.table import TABLE_MARGIN, levelled, sample_points
-from ved_perception.voxels import frame_to_voxels
+from ved_perception.voxels import frame_to_rise_voxels, frame_to_voxels
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Canonicalizer:
         camera, gripper = Intrinsics(2, 2, 1, 1, 1, 1), GripperState(np.eye(4), 0)
         append_cer(np.empty((0, 6), np.float32), gripper.pose, gripper.width, self.config)
         for dtype in (np.uint16, np.float32):
-            frame = Frame(0, np.zeros((2, 2, 3), np.uint8), np.zeros((2, 2), dtype), camera)
+            frame = Frame(0, np.zeros((2, 2, 3), np.uint8), np.ones((2, 2), dtype), camera)
             with suppress(DataError):
                 self.scene(Observation(frame, gripper, np.zeros(6)))
 
@@ -109,8 +109,6 @@ def kept_region(config: CloudConfig, table_height: float) -> Box:
     """Return the crop, less the table if that is dropped."""
     if config.table_margin is None:
         return config.crop
-    if config.frame != "base":
-        raise ConfigError("The table can be dropped only from a crop in the base frame.")
     x, y, z = config.crop.low
     return config.crop.replace(low=(x, y, max(z, table_height + config.table_margin)))
 
@@ -127,7 +125,10 @@ def scene_voxels(
         if mask.shape != frame.depth.shape:
             raise DataError(f"The mask is {size_of(mask)} but depth is {size_of(frame.depth)}.")
         mask = dilate(mask, config)
-    points = frame_to_voxels(frame, mask, target_from_camera, crop, config.voxel_size)
+    if config.grid == "rise":
+        points = frame_to_rise_voxels(frame, crop, config.voxel_size)
+    else:
+        points = frame_to_voxels(frame, mask, target_from_camera, crop, config.voxel_size)
     if not len(points):
         seen = transform(target_from_camera, sample_points(frame))
         found = "The depth image has no readings."

@@ -14,8 +14,12 @@ MAX_MEDIAN_DEPTH = 20.0
 
 
 def read_frame(color: Path, depth: Path, camera_info: Path) -> Frame:
-    rgb = _read_image(color, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)[..., ::-1]
-    return Frame(0.0, np.ascontiguousarray(rgb), read_depth(depth), read_intrinsics(camera_info))
+    return Frame(0.0, read_color(color), read_depth(depth), read_intrinsics(camera_info))
+
+
+def read_color(path: Path) -> np.ndarray:
+    bgr = _read_image(path, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
+    return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
 
 
 def read_depth(path: Path) -> np.ndarray:

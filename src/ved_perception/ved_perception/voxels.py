@@ -9,8 +9,10 @@ from numba import njit
 
 from ved_core.config import Box
 from ved_core.frames import Frame
+from ved_core.poses import make_pose
 
 _EMPTY = -1
+_OPEN3D_MAX_DEPTH = 3.0
 
 
 def frame_to_voxels(
@@ -36,6 +38,30 @@ def frame_to_voxels(
     return _means(sums, 255)
 
 
+def frame_to_rise_voxels(frame: Frame, crop: Box, voxel_size: float) -> np.ndarray:
+    """Return camera-frame voxels by RISE's rules, which are Open3D's.
+
+    The grid starts half a voxel below the least corner of the whole frame's points, and the crop
+    is applied to the means.
+    """
+    corner = _least_corner(frame.depth, frame.depth_scale, frame.intrinsics.pinhole)
+    if not np.isfinite(corner).all():
+        return np.empty((0, 6), np.float32)
+    origin = corner - voxel_size / 2
+    low, high = np.subtract(crop.low, voxel_size), np.add(crop.high, voxel_size)
+    high[2] = min(high[2], _OPEN3D_MAX_DEPTH - 1e-5)
+    wider = Box.model_construct(low=low - origin, high=high - origin)
+    points = frame_to_voxels(frame, None, make_pose(-origin), wider, voxel_size)
+    for axis in range(3):
+        points[:, axis] += origin[axis]
+    return cropped(points, crop)
+
+
+def cropped(points: np.ndarray, crop: Box) -> np.ndarray:
+    """Return the (N, 6) points that are in the crop."""
+    return _inside(points, np.array([crop.low, crop.high], np.float32))
+
+
 def voxelize(points: np.ndarray, voxel_size: float) -> np.ndarray:
     """Return the mean of the (N, 6) finite points in each voxel."""
     columns = np.ascontiguousarray(points.T, np.float32)
@@ -43,6 +69,38 @@ def voxelize(points: np.ndarray, voxel_size: float) -> np.ndarray:
     _find_keys(columns, voxel_size, keys)
     _, sums, count = _accumulate(*_new_table(len(points)), 0, keys, columns)
     return _means(sums[:count], 1)
+
+
+@njit(cache=True, nogil=True)
+def _inside(points: np.ndarray, crop: np.ndarray) -> np.ndarray:
+    kept, count = np.empty_like(points), 0
+    for i in range(len(points)):
+        inside = True
+        for axis in range(3):
+            inside &= (crop[0, axis] <= points[i, axis]) & (points[i, axis] <= crop[1, axis])
+        for j in range(6):
+            kept[count, j] = points[i, j]
+        count += inside
+    return kept[:count]
+
+
+@njit(cache=True, nogil=True)
+def _least_corner(
+    depth: np.ndarray, scale: float, pinhole: tuple[float, float, float, float]
+) -> np.ndarray:
+    fx, fy, cx, cy = pinhole
+    height, width = depth.shape
+    slopes = ((np.arange(width) - cx) / fx).astype(np.float32)
+    xs, ys, zs = np.full((3, width), np.inf, np.float32)
+    for v in range(height):
+        slope = np.float32((v - cy) / fy)
+        for u in range(width):
+            z = np.float32(depth[v, u]) * np.float32(scale)
+            seen = (z > 0) & (z < _OPEN3D_MAX_DEPTH)
+            xs[u] = slopes[u] * z if seen & (slopes[u] * z < xs[u]) else xs[u]
+            ys[u] = slope * z if seen & (slope * z < ys[u]) else ys[u]
+            zs[u] = z if seen & (z < zs[u]) else zs[u]
+    return np.array([xs.min(), ys.min(), zs.min()], np.float64)
 
 
 @njit(cache=True, nogil=True)

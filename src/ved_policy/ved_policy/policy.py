@@ -1,31 +1,56 @@
 """A trained model, from a cloud to a chunk."""
 
 from pathlib import Path
-from typing import Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import torch
 
 from ved_core.chunks import ActionChunk
-from ved_core.errors import DataError
+from ved_core.errors import ConfigError, DataError
 from ved_core.model_file import ModelCard, read_card, read_tensors, write_model
 from ved_core.poses import invert, is_rigid, transform
 from ved_core.rig import Rig
 from ved_core.seeds import Stream, frame_generator
 from ved_perception.canonicalize import kept_region, model_from_base
 from ved_perception.table import levelled
+from ved_perception.voxels import cropped
 from ved_policy.network.actions import decode_actions
 from ved_policy.network.config import NetworkConfig
 from ved_policy.network.inputs import prepare
+from ved_policy.network.minkowski import MinkowskiEncoder
 from ved_policy.network.model import Network
 
 
 class Policy:
-    def __init__(self, card: ModelCard, network: Network, *, seed: int = 0) -> None:
-        self.card, self.network, self.seed = card, network.eval(), seed
+    """
+    Args:
+        fast: Sample with fewer steps, which moves the actions a little.
+        device: By default CUDA, if there is any and the network is large enough to gain.
+        backend: "minkowski" runs the encoder on MinkowskiEngine.
+    """
+
+    def __init__(
+        self,
+        card: ModelCard,
+        network: Network,
+        *,
+        seed: int = 0,
+        fast: bool = False,
+        device: str | None = None,
+        backend: Literal["ved", "minkowski"] = "ved",
+    ) -> None:
+        on_gpu = network.config.is_large and torch.cuda.is_available()
+        self.device = torch.device(device or ("cuda" if on_gpu else "cpu"))
+        self.card, self.network = card, network.to(self.device).eval()
+        self.seed, self.fast = seed, fast
+        if backend == "minkowski":
+            network.encode = MinkowskiEncoder(network.encoder)
+        elif backend != "ved":
+            raise ConfigError(f"The back ends are 'ved' and 'minkowski'; got '{backend}'.")
 
     @classmethod
-    def load(cls, path: Path, *, seed: int = 0) -> Self:
+    def load(cls, path: Path, **options: Any) -> Self:
         card = read_card(path)
         network = Network(NetworkConfig.parse(card.network, path))
         weights = {name: torch.from_numpy(array) for name, array in read_tensors(path).items()}
@@ -33,7 +58,7 @@ class Policy:
             network.load_state_dict(weights)
         except RuntimeError as error:
             raise DataError(f"The weights in {path} do not fit its architecture: {error}") from None
-        return cls(card, network, seed=seed)
+        return cls(card, network, **options)
 
     def save(self, path: Path) -> None:
         weights = {name: value.cpu().numpy() for name, value in self.network.state_dict().items()}
@@ -53,6 +78,7 @@ class Policy:
             points: (N, 6) metres, then colour in 0..1, with the robot already replaced as the
                 model expects. The model's own crop, table removal and voxels are applied here.
             base_from_camera: (4, 4). By default, the calibration of the model's training rig.
+                A model that works in the camera's frame does not need it.
             noise: Where sampling starts, of `network.chunk_shape`. By default it follows from
                 the seed and `stamp`.
         """
@@ -63,7 +89,7 @@ class Policy:
         self, points: np.ndarray, *, base_from_camera: np.ndarray | None = None
     ) -> np.ndarray:
         """Return the transformer's readout for a cloud as `predict` takes it."""
-        return self._readout(self._to_model_frame(points, base_from_camera)[0])[0].numpy()
+        return self._readout(self._to_model_frame(points, base_from_camera)[0])[0].cpu().numpy()
 
     def act(self, cloud: np.ndarray, stamp: float, rig: Rig) -> ActionChunk:
         """Return the base-frame chunk for the cloud that a rig's Canonicalizer gave."""
@@ -79,8 +105,10 @@ class Policy:
             noise = frame_generator(Stream.SAMPLING, self.seed, stamp).standard_normal(shape)
         if np.shape(noise) not in (shape, (1, *shape)):
             raise DataError(f"This model's noise has shape {shape}; got {np.shape(noise)}.")
-        start = torch.as_tensor(noise, dtype=torch.float32).reshape(1, *shape)
-        values = self.network.head.sample(self._readout(cloud), start)[0].numpy()
+        start = torch.as_tensor(noise, dtype=torch.float32, device=self.device).reshape(1, *shape)
+        values = (
+            self.network.head.sample(self._readout(cloud), start, fast=self.fast)[0].cpu().numpy()
+        )
         if not np.isfinite(values).all():
             raise DataError("The model gave values that are not finite. Its weights are damaged.")
         poses, widths = decode_actions(values, actions)
@@ -97,17 +125,20 @@ class Policy:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the points that the model looks at, and `model_from_camera`."""
         points, config, rig = _checked(points), self.card.cloud, self.card.rig
-        pose = rig.camera.base_from_camera.matrix()
-        if base_from_camera is not None:
-            pose = np.asarray(base_from_camera, float)
+        pose, region = np.eye(4), config.crop
+        if config.frame == "base" and rig is not None:
+            given = (
+                rig.camera.base_from_camera.matrix()
+                if base_from_camera is None
+                else base_from_camera
+            )
+            pose, region = np.asarray(given, float), kept_region(config, rig.table_height)
             if pose.shape != (4, 4) or not is_rigid(pose):
                 raise DataError("base_from_camera must be a finite (4, 4) rigid transform.")
-        if config.frame == "camera":
-            pose = np.eye(4)
-        elif config.table_margin is not None:
-            pose, _ = levelled(pose, points, rig.table_height, config.crop)
-        cloud, region = transform(pose, points), kept_region(config, rig.table_height)
-        cloud = cloud[region.contains(cloud[:, :3])]
+            if config.table_margin is not None:
+                pose, _ = levelled(pose, points, rig.table_height, config.crop)
+            points = transform(pose, points)
+        cloud = cropped(points, region)
         if not len(cloud):
             raise DataError(
                 f"The model's crop {region} in the {config.frame} frame leaves no points. "
@@ -117,7 +148,7 @@ class Policy:
 
 
 def _checked(points: np.ndarray) -> np.ndarray:
-    points = np.asarray(points, np.float32)
+    points = np.ascontiguousarray(points, np.float32)
     if points.ndim != 2 or points.shape[1] != 6:
         raise DataError(f"Points are (N, 6): x, y, z, red, green, blue. Got {points.shape}.")
     if not np.isfinite(points).all():

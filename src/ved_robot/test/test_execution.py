@@ -9,8 +9,8 @@ from ved_robot.execution import Executor
 
 
 class PerfectArm:
-    def __init__(self, rig, latency=0.0):
-        self.executor = Executor(rig, 0.05, replan_period=0.8, latency=latency)
+    def __init__(self, rig, **options):
+        self.executor = Executor(rig, 0.05, replan_period=0.8, **options)
         self.joints, self.time = np.array(rig.arm.home), 0.0
 
     def run_until(self, time):
@@ -51,7 +51,7 @@ def test_late_actions_are_dropped(rig):
 def test_the_arm_holds_when_no_chunk_is_fresh_and_goes_on_with_the_next(rig):
     arm = PerfectArm(rig)
     arm.executor.offer(drift(0.0, 0.02))
-    assert arm.run_until(1.1) == arm.run_until(3.0) == near(0.021)
+    assert [arm.run_until(1.1), arm.run_until(3.0)] == near([0.021, 0.021])
     arm.executor.offer(drift(1.5, 0.02))
     assert arm.run_until(3.2) == near(0.021)
     arm.executor.offer(drift(3.2, 0.02))
@@ -94,3 +94,11 @@ def test_a_nan_anywhere_in_a_chunk_stops_the_arm_at_once(rig):
 def test_a_home_outside_the_workspace_is_refused(rig):
     with pytest.raises(ConfigError, match=r"arm\.home"):
         PerfectArm(rig.replace(workspace={"low": (0.5, -1, 0), "high": (1, 1, 1)}))
+
+
+def test_overlapping_chunks_are_ensembled(rig):
+    arm = PerfectArm(rig, ensemble="mean")
+    arm.executor.offer(drift(0.0, 0.02))
+    arm.run_until(0.8)
+    arm.executor.offer(drift(0.8, 0.04))
+    assert arm.run_until(1.0) == near(0.03)

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ved_core.chunks import ActionChunk
+from ved_core.chunks import ActionChunk, Ensemble
 from ved_core.errors import ConfigError, UnsafeMotion
 from ved_core.frames import STAMP_TOLERANCE, ArmCommand, ArmState
-from ved_core.motion import interpolate
 from ved_core.poses import HALF_TURN, is_rigid
 from ved_core.rig import Rig
+from ved_robot.ensembling import ensemble_target
 from ved_robot.guard import Guard
 from ved_robot.kinematics import Kinematics
 
@@ -26,7 +26,15 @@ class Executor:
             this, so that the result does not depend on when chunks really arrive.
     """
 
-    def __init__(self, rig: Rig, period: float, replan_period: float, latency: float = 0) -> None:
+    def __init__(
+        self,
+        rig: Rig,
+        period: float,
+        replan_period: float,
+        latency: float = 0,
+        ensemble: Ensemble = "newest",
+    ) -> None:
+        self._ensemble = ensemble
         self.kinematics = Kinematics(rig.arm)
         self.guard = Guard(rig, self.kinematics)
         self._max_age = rig.limits.chunk_age
@@ -45,7 +53,7 @@ class Executor:
     def start(self) -> None:
         """Forget all chunks, and go on from wherever the arm next says that it is."""
         self._waiting: deque[ActionChunk] = deque()
-        self._chunk: ActionChunk | None = None
+        self._chunks: list[ActionChunk] = []
         self._last: ArmCommand | None = None
         self._taken = self._heard = -np.inf
         self.holding = True
@@ -75,16 +83,15 @@ class Executor:
         last = self._last or ArmCommand(state.joints, state.width)
         pose, width = self.kinematics.gripper_pose(last.joints), last.width
         while self._waiting and self._waiting[0].stamp + self._latency <= now + STAMP_TOLERANCE:
-            self._chunk = _least_turning(self._waiting.popleft(), pose)
+            self._chunks.append(_least_turning(self._waiting.popleft(), pose))
 
-        chunk, due = self._chunk, now + self._period
-        fresh = now - self._heard <= self._max_age + STAMP_TOLERANCE
-        self.holding = True
-        if chunk is not None and fresh and due <= chunk.times[-1] + STAMP_TOLERANCE:
-            pose, width = _target_at(chunk, due)
-            self.holding = False
+        due, fresh = now + self._period, now - self._heard <= self._max_age + STAMP_TOLERANCE
+        self._chunks = [c for c in self._chunks if fresh and due <= c.times[-1] + STAMP_TOLERANCE]
+        self.holding = not self._chunks
+        if self._chunks:
+            pose, width = ensemble_target(self._chunks, due, self._ensemble)
         elif not self._waiting:
-            self._chunk, self._taken = None, -np.inf
+            self._taken = -np.inf
 
         self._last = self.guard.step(state, last, pose, width, self._period)
         return self._last
@@ -108,10 +115,3 @@ def _least_turning(chunk: ActionChunk, pose: np.ndarray) -> ActionChunk:
         pose = waypoint if waypoint[:3, 0] @ pose[:3, 0] >= 0 else waypoint @ HALF_TURN
         poses.append(pose)
     return replace(chunk, poses=np.array(poses))
-
-
-def _target_at(chunk: ActionChunk, time: float) -> tuple[np.ndarray, float]:
-    position = float(np.interp(time, chunk.times, np.arange(len(chunk))))
-    before, after = int(position), int(np.ceil(position))
-    pose = interpolate(chunk.poses[before], chunk.poses[after], position - before)
-    return pose, float(np.interp(time, chunk.times, chunk.widths))

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -13,6 +13,13 @@ Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="Decides everything rand
 Jobs = Annotated[int | None, Option(min=1, help="Cores to use. Default: all.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the output if it exists.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+EnsembleOption = Annotated[
+    Literal["newest", "oldest", "mean", "act", "hato"] | None,
+    Option(help="How overlapping chunks are combined."),
+]
+
+BoxValues = tuple[float, float, float, float, float, float]
+PoseValues = tuple[float, float, float, float, float, float, float]
 
 
 def show(as_json: bool, values: Mapping[str, object], text: str) -> None:

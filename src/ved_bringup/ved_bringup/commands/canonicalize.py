@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
-from ved_bringup.commands import Json, show
+from ved_bringup.commands import BoxValues, Json, PoseValues, show
 
 
 def command(
@@ -12,13 +12,13 @@ def command(
     camera_info: Annotated[Path, Option(help="The colour camera's CameraInfo, as YAML.")],
     mask: Annotated[Path, Option(help="An image that is white, or 1, on the robot.")],
     pose: Annotated[
-        tuple[float, float, float, float, float, float, float],
+        PoseValues,
         Option(metavar="X Y Z QX QY QZ QW", help="The gripper, in the camera's frame."),
     ],
     width: Annotated[float, Option(help="The gap between the fingers, in metres.")],
     out: Annotated[Path, Option(help="The .ply or .npy to write.")],
     crop: Annotated[
-        tuple[float, float, float, float, float, float],
+        BoxValues,
         Option(metavar="XMIN YMIN ZMIN XMAX YMAX ZMAX", help="In the camera's frame."),
     ] = (-0.5, -0.5, 0.0, 0.5, 0.5, 1.0),
     voxel_size: Annotated[float, Option(help="In metres.")] = 0.005,

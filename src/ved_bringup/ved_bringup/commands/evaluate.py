@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from ved_bringup.commands import Jobs, Json, Overwrite, RigFile, Seed, Task, show
+from ved_bringup.commands import EnsembleOption, Jobs, Json, Overwrite, RigFile, Seed, Task, show
 from ved_core.files import refuse_to_overwrite
 
 FILMED_EPISODES = 5
@@ -20,6 +20,9 @@ def command(
     video: Annotated[
         Path | None, Option(help=f"An .mp4 to write, of the first {FILMED_EPISODES} episodes.")
     ] = None,
+    fast: Annotated[bool, Option("--fast", help="Sample with fewer steps.")] = False,
+    replan_period: Annotated[float | None, Option(help="In seconds. Default: the model's.")] = None,
+    ensemble: EnsembleOption = None,
     rig: RigFile = None,
     jobs: Jobs = None,
     overwrite: Overwrite = False,
@@ -37,7 +40,7 @@ def command(
     from ved_experiments.evaluate import Trial, evaluate, film
     from ved_sim.simulation import Start
 
-    trial = Trial(task, model, loaded_rig, seed, Start(start))
+    trial = Trial(task, model, loaded_rig, seed, Start(start), fast, replan_period, ensemble)
     if video:
         film(trial, min(episodes, FILMED_EPISODES), video)
     tally = evaluate(trial, episodes, jobs)

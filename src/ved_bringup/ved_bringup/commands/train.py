@@ -11,7 +11,9 @@ from ved_core.files import refuse_to_overwrite
 def command(
     folder: Annotated[Path, Argument(metavar="DIR", help="A folder of episodes.")],
     out: Annotated[Path, Option(help="The model file to write.")],
-    preset: Annotated[Literal["lite"], Option(help="The architecture and schedule.")] = "lite",
+    preset: Annotated[
+        Literal["lite", "lite-diffusion", "rise"], Option(help="The architecture and schedule.")
+    ] = "lite",
     embodiment: Annotated[
         Literal["raw", "mask", "cer", "mask+cer"], Option(help="What clouds show of the robot.")
     ] = "mask+cer",
@@ -19,6 +21,9 @@ def command(
         bool, Option(help="Move the CER and teach the way back. Applies to mask+cer.")
     ] = True,
     steps: Annotated[int | None, Option(min=1, help="Default: the preset's.")] = None,
+    batch_size: Annotated[
+        int | None, Option(min=2, help="Over all ranks. Default: the preset's.")
+    ] = None,
     seed: Seed = 0,
     jobs: Jobs = None,
     overwrite: Overwrite = False,
@@ -34,8 +39,14 @@ def command(
 
     episodes = find_episodes(folder)
     recipe = make_recipe(
-        preset, rig_of(episodes[0]), embodiment, decorrelate=decorrelate, steps=steps, seed=seed
+        preset,
+        rig_of(episodes[0]),
+        embodiment,
+        decorrelate=decorrelate,
+        steps=steps,
+        batch_size=batch_size,
+        seed=seed,
     )
-    result = train(episodes, recipe, out, jobs=jobs)
-    text = f"Model: {out} (loss {result.loss:.4f})\nLoss curve: {result.loss_curve}"
-    show(as_json, asdict(result), text)
+    if result := train(episodes, recipe, out, jobs):
+        text = f"Model: {out} (loss {result.loss:.4f})\nLoss curve: {result.loss_curve}"
+        show(as_json, asdict(result), text)

@@ -66,3 +66,8 @@ class NetworkConfig(Config):
     encoder: EncoderConfig
     transformer: TransformerConfig
     head: FlowConfig | DiffusionConfig = Field(discriminator="kind")
+
+    @property
+    def is_large(self) -> bool:
+        """Whether a GPU, or more threads, would be of use."""
+        return self.transformer.width >= 256

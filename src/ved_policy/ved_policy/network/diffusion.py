@@ -23,19 +23,17 @@ def signal_shares() -> np.ndarray:
 
 
 class DiffusionHead(nn.Module):
-    _shares: Tensor
-
     def __init__(self, config: DiffusionConfig, condition: int, size: int) -> None:
         super().__init__()
         self._config, width = config, config.embedding
         self.expand, self.contract = Linear(width, 4 * width), Linear(4 * width, width)
         self.unet = UNet(size, *config.channels, width + condition)
-        self.register_buffer("_shares", torch.from_numpy(signal_shares()).float(), persistent=False)
+        self._shares = signal_shares()
 
     def loss(self, readout: Tensor, actions: Tensor, noise: Tensor, levels: Tensor) -> Tensor:
         """Return the loss at (B,) noise `levels` that are uniform in 0..1."""
         steps = (levels * NOISE_LEVELS).long()
-        share = self._shares[steps, None, None]
+        share = torch.from_numpy(self._shares).to(actions)[steps, None, None]
         noisy = share.sqrt() * actions + (1 - share).sqrt() * noise
         predicted = self.unet(noisy, self._films(readout, steps)).float()
         if self._config.predicts == "clean":

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numba import njit
 
 from ved_core.cloud_config import CloudConfig
 from ved_perception.voxels import voxelize
@@ -31,4 +32,14 @@ def quantize(
     else:
         clouds = [voxelize(cloud, size) for cloud in clouds]
         cells = [np.floor(cloud[:, :3] * np.float32(1 / size)) for cloud in clouds]
-    return cells, [(cloud - _MEAN) / _DEVIATION for cloud in clouds]
+    return cells, [_features(cloud) for cloud in clouds]
+
+
+@njit(cache=True, nogil=True)
+def _features(cloud: np.ndarray) -> np.ndarray:
+    # NumPy is slow at broadcasting along an axis this short.
+    features = np.empty(cloud.shape, np.float32)
+    for i in range(len(cloud)):
+        for j in range(6):
+            features[i, j] = (cloud[i, j] - _MEAN[j]) / _DEVIATION[j]
+    return features

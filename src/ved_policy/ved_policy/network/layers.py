@@ -25,7 +25,8 @@ class Conv(nn.Module):
         """Return (M, out) from (N, in) features and an (offsets, M) table of neighbours."""
         if self.training or torch.is_grad_enabled() or not features.is_cpu:
             return self._differentiable(features, table)
-        self._packed = self._packed or self._pack()
+        if self._packed is None:
+            self._packed = self._pack()
         return self._packed(features, table)
 
     def train(self, mode: bool = True) -> Self:

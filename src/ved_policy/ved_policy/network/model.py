@@ -1,5 +1,7 @@
 """The whole network. It sees one cloud, and no proprioception."""
 
+from collections.abc import Callable
+
 from torch import Tensor, nn
 
 from ved_policy.network.actions import action_size
@@ -23,9 +25,11 @@ class Network(nn.Module):
             if config.head.kind == "flow"
             else DiffusionHead(config.head, width, self.chunk_shape[1])
         )
+        # Another back end may take its place, and works on the same weights.
+        self.encode: Callable[[SparseBatch], Tensor] = self.encoder.__call__
 
     def readout(self, clouds: SparseBatch) -> Tensor:
-        tokens = self.encoder(clouds)
+        tokens = self.encode(clouds)
         return self.transformer(tokens, clouds.token_cells, clouds.token_counts)
 
     def forward(

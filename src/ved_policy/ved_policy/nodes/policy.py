@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from joblib import cpu_count
 
 from ved_core import messages, topics
 from ved_core.chunks import ActionChunk
@@ -18,8 +19,10 @@ class PolicyNode(Node):
         super().__init__("policy")
         self._rig = self.rig_setting()
         seed = self.setting("seed", 0, "With a frame's stamp, this decides the sampling noise.")
-        self._threads = self.setting("threads", 1, "Threads for inference.")
-        self._policy = Policy.load(self.model_setting(), seed=seed)
+        fast = self.setting("fast", False, "Sample with fewer steps.")
+        self._policy = Policy.load(self.model_setting(), seed=seed, fast=fast)
+        wanted = max(1, cpu_count() - 1) if self._policy.network.config.is_large else 1
+        self._threads = self.setting("threads", min(wanted, 8), "Threads for inference.")
         # The first call loads compiled code, which no frame should wait for.
         self._act(np.zeros((1, 6), np.float32), 0)
         self._worker = NewestWorker(self, self._answer)

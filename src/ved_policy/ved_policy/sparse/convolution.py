@@ -1,5 +1,6 @@
 """Convolution through a table of neighbours, as a differentiable torch function."""
 
+import threading
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -10,6 +11,10 @@ from torch import Tensor, nn
 
 from ved_policy.sparse import kernels
 from ved_policy.sparse.tile import lanes_for
+
+# Sharing torch's OpenMP threads keeps two pools from fighting over the cores.
+numba.config.THREADING_LAYER_PRIORITY = ["omp", "tbb", "workqueue"]
+_told_numba = threading.local()
 
 
 def convolve(features: Tensor, kernel: Tensor, table: np.ndarray) -> Tensor:
@@ -77,7 +82,8 @@ def _array(tensor: Tensor) -> np.ndarray:
 
 def _use_torchs_threads() -> None:
     threads = torch.get_num_threads()
-    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
-    # The two share OpenMP, whose thread count numba raises to every core when it starts up.
-    if torch.get_num_threads() != threads:
+    if getattr(_told_numba, "threads", None) != threads:
+        numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+        # When numba starts up, it raises OpenMP's thread count to every core.
         torch.set_num_threads(threads)
+        _told_numba.threads = threads

@@ -13,6 +13,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 ROWS = 6
+_LINE = 16
 # Six rows of this many sums fill most of the vector registers.
 _MAX_LANES = 64 if binding.get_host_cpu_features().get("avx512f") else 16
 
@@ -28,10 +29,17 @@ def _tile_of(lanes: int) -> Any:
             context.make_array(kind)(context, builder, value).data
             for kind, value in zip(signature.args[:7], arguments, strict=False)
         )
-        first, count, depth = arguments[7:]
+        first, count, depth, ahead = arguments[7:]
         vector, index = ir.VectorType(ir.FloatType(), lanes), first.type
         multiply_add = cgutils.get_or_insert_function(
             builder.module, ir.FunctionType(vector, [vector] * 3), f"llvm.fmuladd.v{lanes}f32"
+        )
+
+        word, pointer = ir.IntType(32), ir.IntType(8).as_pointer()
+        prefetch = cgutils.get_or_insert_function(
+            builder.module,
+            ir.FunctionType(ir.VoidType(), [pointer, *[word] * 3]),
+            "llvm.prefetch.p0",
         )
 
         def at(array: Any, position: Any) -> Any:
@@ -41,10 +49,8 @@ def _tile_of(lanes: int) -> Any:
             return builder.bitcast(builder.gep(array, [position]), vector.as_pointer())
 
         def repeated(value: Any) -> Any:
-            single = builder.insert_element(vector(ir.Undefined), value, ir.IntType(32)(0))
-            return builder.shuffle_vector(
-                single, single, ir.VectorType(ir.IntType(32), lanes)(None)
-            )
+            single = builder.insert_element(vector(ir.Undefined), value, word(0))
+            return builder.shuffle_vector(single, single, ir.VectorType(word, lanes)(None))
 
         # Rows past the last repeat the first, and are not stored.
         rows = [builder.add(first, index(row)) for row in range(ROWS)]
@@ -57,6 +63,13 @@ def _tile_of(lanes: int) -> Any:
         with cgutils.for_range(builder, depth) as loop:
             step = at(a_steps, loop.index)
             right = builder.load(vector_at(b, at(b_steps, loop.index)), align=4)
+            upcoming = builder.gep(
+                b, [builder.add(ahead, builder.mul(loop.index, index(lanes // 2)))]
+            )
+            for line in range(0, lanes // 2, _LINE):
+                address = builder.bitcast(builder.gep(upcoming, [index(line)]), pointer)
+                # For reading, into the second-level cache, as data.
+                builder.call(prefetch, [address, word(0), word(2), word(1)])
             for start, total in zip(starts, sums, strict=True):
                 operands = [repeated(at(start, step)), right, builder.load(total)]
                 builder.store(builder.call(multiply_add, operands), total)
@@ -68,10 +81,10 @@ def _tile_of(lanes: int) -> Any:
 
     def tile(
         _: Any, a: Any, a_rows: Any, a_steps: Any, b: Any, b_steps: Any, out: Any, out_rows: Any,
-        first: Any, count: Any, depth: Any,
+        first: Any, count: Any, depth: Any, ahead: Any,
     ) -> Any:  # fmt: skip
         arrays = (a, a_rows, a_steps, b, b_steps, out, out_rows)
-        return types.void(*arrays, types.intp, types.intp, types.intp), generate
+        return types.void(*arrays, *[types.intp] * 4), generate
 
     return intrinsic(tile)
 
@@ -98,9 +111,11 @@ def add_product(
     """
     count, depth = len(a_rows), len(a_steps)
     for first in range(0, count, ROWS):
+        # With few rows, memory sets the pace. So each two tiles fetch what comes after this `b`.
+        ahead = depth * lanes + first // ROWS % 2 * depth * lanes // 2
         if lanes == 64:
-            _tile_64(a, a_rows, a_steps, b, b_steps, out, out_rows, first, count, depth)
+            _tile_64(a, a_rows, a_steps, b, b_steps, out, out_rows, first, count, depth, ahead)
         elif lanes == 32:
-            _tile_32(a, a_rows, a_steps, b, b_steps, out, out_rows, first, count, depth)
+            _tile_32(a, a_rows, a_steps, b, b_steps, out, out_rows, first, count, depth, ahead)
         else:
-            _tile_16(a, a_rows, a_steps, b, b_steps, out, out_rows, first, count, depth)
+            _tile_16(a, a_rows, a_steps, b, b_steps, out, out_rows, first, count, depth, ahead)

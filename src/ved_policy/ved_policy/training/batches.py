@@ -54,7 +54,7 @@ class Batches:
         ranks: int = 1,
     ) -> None:
         self._rank, self._ranks = rank, ranks
-        self._demos, self._recipe = demonstrations, recipe
+        self._demos, self.recipe = demonstrations, recipe
         # The last frame is never an observation, since no action follows it.
         self.steps = [(n, t) for n, demo in enumerate(demonstrations) for t in range(len(demo) - 1)]
         config = recipe.decorrelation
@@ -62,7 +62,7 @@ class Batches:
 
     def __getitem__(self, number: int) -> Batch:
         """Return this rank's part of a batch."""
-        recipe, size = self._recipe, self._recipe.schedule.batch_size
+        recipe, size = self.recipe, self.recipe.schedule.batch_size
         indices = range(number * size + self._rank, (number + 1) * size, self._ranks)
         rngs = [generator(Stream.TRAINING, recipe.seed, index) for index in indices]
         samples = [
@@ -78,7 +78,7 @@ class Batches:
         )
 
     def sample(self, episode: int, step: int, rng: np.random.Generator) -> Sample:
-        demo, recipe = self._demos[episode], self._recipe
+        demo, recipe = self._demos[episode], self.recipe
         horizon = recipe.network.actions.horizon
         ahead = np.minimum(step + 1 + np.arange(horizon), len(demo) - 1)
         scene, pose = demo.scene(step), demo.poses[step]

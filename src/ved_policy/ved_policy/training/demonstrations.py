@@ -57,10 +57,12 @@ def rig_of(episode: Episode) -> Rig:
     return episode.rig
 
 
-def cache_episodes(episodes: list[Episode], config: CloudConfig) -> list[Path]:
+def cache_episodes(
+    episodes: list[Episode], config: CloudConfig, jobs: int | None = None
+) -> list[Path]:
     """Return each episode's folder in the cache, filling those that are missing."""
     missing = [episode for episode in episodes if not _folder(episode, config).exists()]
-    run_all(partial(_fill, config), missing, "Making clouds")
+    run_all(partial(_fill, config), missing, "Making clouds", jobs)
     return [_folder(episode, config) for episode in episodes]
 
 
@@ -118,6 +120,8 @@ def _observations(
 ) -> Iterator[Observation]:
     """Yield an observation every STEP, and add each stamped width command to `commands`."""
     observed = topics.observed(gripper=True, joints=joints)
+    if joints and not episode.count(topics.JOINT_STATES):
+        raise DataError("There are no joint states to render a mask from. Try --embodiment raw.")
     episode.require(*observed)
     assembler, due = ObservationAssembler(gripper=True, joints=joints), -np.inf
     for topic, message in episode.messages([*observed, topics.WIDTH_COMMAND]):

@@ -1,19 +1,24 @@
 """Everything that decides how a model is trained, and the presets."""
 
+import math
+
 import numpy as np
 from pydantic import Field
 
 from ved_core.cloud_config import CloudConfig, Embodiment
 from ved_core.config import Config
+from ved_core.model_file import ModelCard
 from ved_core.rig import Rig
 from ved_perception.table import TABLE_MARGIN
 from ved_policy.network.config import (
     ActionConfig,
+    DiffusionConfig,
     EncoderConfig,
     FlowConfig,
     NetworkConfig,
     TransformerConfig,
 )
+from ved_policy.rise.constants import RiseConstants
 from ved_robot.description import GRIPPER_OPENING
 
 
@@ -36,13 +41,19 @@ class Jitter(Config):
 
 
 class Schedule(Config):
-    steps: int = Field(gt=0)
+    """A run lasts `steps`, or if that is None, `epochs` passes over the data."""
+
+    steps: int | None = Field(None, gt=0)
+    epochs: int = 1000
     batch_size: int = Field(gt=1)
     learning_rate: float
     warmup_steps: int
     betas: tuple[float, float]
     weight_decay: float
     max_gradient_norm: float | None
+
+    def steps_for(self, samples: int) -> int:
+        return self.steps or math.ceil(self.epochs * samples / self.batch_size)
 
 
 class Recipe(Config):
@@ -53,6 +64,16 @@ class Recipe(Config):
     jitter: Jitter
     schedule: Schedule
     seed: int = Field(0, ge=0)
+
+    def card(self, rig: Rig, **results: float) -> ModelCard:
+        training = self.model_dump(mode="json", exclude={"cloud", "network", "replan_period"})
+        return ModelCard(
+            rig=rig,
+            cloud=self.cloud,
+            replan_period=self.replan_period,
+            network=self.network.model_dump(mode="json"),
+            training=training | results,
+        )
 
 
 def lite(rig: Rig) -> Recipe:
@@ -83,7 +104,38 @@ def lite(rig: Rig) -> Recipe:
     )
 
 
-PRESETS = {"lite": lite}
+def lite_diffusion(rig: Rig) -> Recipe:
+    """`lite` with a reduced version of RISE's U-Net and DDIM in place of its flow head."""
+    recipe, head = lite(rig), DiffusionConfig(channels=(48, 96), embedding=32, steps=20)
+    return recipe.replace(
+        network=recipe.network.replace(head=head), schedule=recipe.schedule.replace(steps=40_000)
+    )
+
+
+def rise(rig: Rig) -> Recipe:
+    """RISE at full size, with its paper's augmentation and schedule. It needs a GPU."""
+    constants = RiseConstants()
+    return Recipe(
+        cloud=CloudConfig(
+            frame="camera", crop=constants.crop, voxel_size=constants.voxel_size, dilation="square"
+        ),
+        network=constants.network(),
+        replan_period=constants.replan_period,
+        decorrelation=Decorrelation(),
+        jitter=Jitter(shift=(0.2, 0.2, 0.2), angles=(np.pi / 6, np.pi / 6, np.pi / 6)),
+        schedule=Schedule(
+            epochs=1000,
+            batch_size=240,
+            learning_rate=3e-4,
+            warmup_steps=2000,
+            betas=(0.95, 0.999),
+            weight_decay=1e-6,
+            max_gradient_norm=None,
+        ),
+    )
+
+
+PRESETS = {"lite": lite, "lite-diffusion": lite_diffusion, "rise": rise}
 
 
 def make_recipe(
@@ -93,6 +145,7 @@ def make_recipe(
     *,
     decorrelate: bool = True,
     steps: int | None = None,
+    batch_size: int | None = None,
     seed: int = 0,
 ) -> Recipe:
     recipe = PRESETS[preset](rig)
@@ -101,6 +154,9 @@ def make_recipe(
     return recipe.replace(
         cloud=recipe.cloud.replace(embodiment=embodiment),
         decorrelation=recipe.decorrelation if decorrelate else None,
-        schedule=recipe.schedule.replace(steps=steps) if steps else recipe.schedule,
+        schedule=recipe.schedule.replace(
+            steps=steps or recipe.schedule.steps,
+            batch_size=batch_size or recipe.schedule.batch_size,
+        ),
         seed=seed,
     )

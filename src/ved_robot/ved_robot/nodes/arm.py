@@ -3,6 +3,7 @@
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import cast
 
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.action.server import ServerGoalHandle
@@ -10,10 +11,10 @@ from rclpy.task import Future
 from std_srvs.srv import Trigger
 
 from ved_core import messages, topics
+from ved_core.chunks import Ensemble
 from ved_core.errors import DataError, UnsafeMotion
 from ved_core.frames import STAMP_TOLERANCE, ArmCommand
 from ved_core.messages import Message
-from ved_core.model_file import read_card
 from ved_interfaces.action import RunEpisode
 from ved_robot.execution import Executor
 from ved_robot.nodes.state_publisher import StatePublisher
@@ -35,8 +36,9 @@ class Arm(Node):
         self._follower = Executor(
             self.rig_setting(),
             self.setting("period", 0.05, "Seconds between the driver's states."),
-            read_card(self.model_setting()).replan_period,
+            self.setting("replan_period", 0.8, "Seconds between the chunks that are taken."),
             self.setting("latency", 0.0, "Seconds from a chunk's stamp to its first use."),
+            cast(Ensemble, self.setting("ensemble", "newest", "How chunks are combined.")),
         )
         self._timeout = self.setting("timeout", 0.5, "Seconds of driver silence that are a fault.")
         self._guard = self._follower.guard
