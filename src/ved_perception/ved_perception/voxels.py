@@ -1,7 +1,6 @@
 """Back-projection, crop and voxel averaging, in one pass over the pixels.
 
-Clouds are (N, 6) float32: metres, then colour in 0..1. Cells are kept in a hash table, so the cost
-follows the number of points and never the size of the space that they span.
+Clouds are (N, 6) float32: metres, then colour in 0..1.
 """
 
 import numpy as np
@@ -10,8 +9,8 @@ from numba import njit
 from ved_core.config import Box
 from ved_core.frames import Frame
 from ved_core.poses import make_pose
+from ved_perception.cells import EMPTY, add_points, find_keys, means, new_cells, with_room
 
-_EMPTY = -1
 _OPEN3D_MAX_DEPTH = 3.0
 
 
@@ -35,7 +34,7 @@ def frame_to_voxels(
         np.array([crop.low, crop.high], np.float32),
         voxel_size,
     )
-    return _means(sums, 255)
+    return means(sums, 255)
 
 
 def frame_to_rise_voxels(frame: Frame, crop: Box, voxel_size: float) -> np.ndarray:
@@ -66,9 +65,11 @@ def voxelize(points: np.ndarray, voxel_size: float) -> np.ndarray:
     """Return the mean of the (N, 6) finite points in each voxel."""
     columns = np.ascontiguousarray(points.T, np.float32)
     keys = np.empty(len(points), np.int64)
-    _find_keys(columns, voxel_size, keys)
-    _, sums, count = _accumulate(*_new_table(len(points)), 0, keys, columns)
-    return _means(sums[:count], 1)
+    find_keys(columns, voxel_size, keys)
+    table, cell_keys, sums = new_cells(len(points))
+    table = with_room(table, cell_keys, 0, len(points) // 2 + 1)
+    count = add_points(table, cell_keys, sums, 0, keys, columns)
+    return means(sums[:count], 1)
 
 
 @njit(cache=True, nogil=True)
@@ -104,15 +105,6 @@ def _least_corner(
 
 
 @njit(cache=True, nogil=True)
-def _means(sums: np.ndarray, white: float) -> np.ndarray:
-    points = np.empty((len(sums), 6), np.float32)
-    for i in range(len(sums)):
-        for j in range(6):
-            points[i, j] = sums[i, j] / (sums[i, 6] * (1 if j < 3 else white))
-    return points
-
-
-@njit(cache=True, nogil=True)
 def _sum_frame(
     depth: np.ndarray,
     scale: float,
@@ -128,7 +120,7 @@ def _sum_frame(
     slopes = ((np.arange(width) - cx) / fx).astype(np.float32)
     row, keys = np.empty((6, width), np.float32), np.empty(width, np.int64)
     kept = np.empty(width, np.bool_)
-    table, sums = _new_table(4 * width)
+    table, cell_keys, sums = new_cells(depth.size)
     count = 0
     # Each loop over a row has no branch, so that it compiles to vector instructions.
     for v in range(height):
@@ -144,77 +136,12 @@ def _sum_frame(
                 kept[u] &= (value >= low) & (value <= high)
         if not kept.any():
             continue
-        _find_keys(row, voxel_size, keys)
+        find_keys(row, voxel_size, keys)
         for u in range(width):
-            keys[u] = keys[u] if kept[u] else _EMPTY
+            keys[u] = keys[u] if kept[u] else EMPTY
         pixels = color[v].ravel()
         for u in range(width):
             row[3, u], row[4, u], row[5, u] = pixels[3 * u], pixels[3 * u + 1], pixels[3 * u + 2]
-        table, sums, count = _accumulate(table, sums, count, keys, row)
+        table = with_room(table, cell_keys, count, width)
+        count = add_points(table, cell_keys, sums, count, keys, row)
     return sums[:count]
-
-
-@njit(cache=True, nogil=True)
-def _find_keys(columns: np.ndarray, voxel_size: float, keys: np.ndarray) -> None:
-    """Pack each point's cell into one number, 21 bits an axis."""
-    scale = np.float32(1 / voxel_size)
-    keys[:] = 0
-    for axis in range(3):
-        for i in range(len(keys)):
-            cell = np.int32(np.floor(columns[axis, i] * scale)) + 2**20
-            keys[i] = keys[i] << 21 | cell & (2**21 - 1)
-
-
-@njit(cache=True, nogil=True)
-def _new_table(cells: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return slots of (key, row of sums), and room for the sums and counts of `cells` cells."""
-    slots = 16
-    while slots < 2 * cells:
-        slots *= 2
-    return np.full((slots, 2), _EMPTY, np.int64), np.empty((slots // 2, 8))
-
-
-@njit(cache=True, nogil=True, inline="always")
-def _slot(table: np.ndarray, key: int) -> int:
-    """Return the slot that holds `key`, or the empty one where it belongs."""
-    last = len(table) - 1
-    slot = ((key ^ key >> 29) * 0x2545F4914F6CDD1D >> 32) & last
-    while table[slot, 0] != key and table[slot, 0] != _EMPTY:
-        slot = (slot + 1) & last
-    return slot
-
-
-@njit(cache=True, nogil=True)
-def _accumulate(
-    table: np.ndarray, sums: np.ndarray, count: int, keys: np.ndarray, columns: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, int]:
-    """Add (6, N) points to their cells, growing the table if they might not fit."""
-    if count + len(keys) > len(sums):
-        old_table, old_sums = table, sums
-        table, sums = _new_table(3 * (count + len(keys)))
-        sums[:count] = old_sums[:count]
-        for old in range(len(old_table)):
-            if old_table[old, 0] != _EMPTY:
-                slot = _slot(table, old_table[old, 0])
-                table[slot, 0], table[slot, 1] = old_table[old, 0], old_table[old, 1]
-    return table, sums, _add(table, sums, count, keys, columns)
-
-
-@njit(cache=True, nogil=True)
-def _add(
-    table: np.ndarray, sums: np.ndarray, count: int, keys: np.ndarray, columns: np.ndarray
-) -> int:
-    for i in range(len(keys)):
-        if keys[i] == _EMPTY:
-            continue
-        slot = _slot(table, keys[i])
-        if table[slot, 0] == _EMPTY:
-            table[slot, 0], table[slot, 1] = keys[i], count
-            for j in range(7):
-                sums[count, j] = 0
-            count += 1
-        cell = table[slot, 1]
-        for j in range(6):
-            sums[cell, j] += columns[j, i]
-        sums[cell, 6] += 1
-    return count

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ved_core.poses import transform
+from ved_core.poses import make_pose, transform
 from ved_core.rig import Rig
 from ved_core.seeds import Stream, generator
 from ved_perception.canonicalize import append_cer, model_from_base
@@ -103,6 +103,8 @@ class Batches:
             random_motion(centroid[0, :3], recipe.jitter, recipe.cloud.voxel_size, rng) @ to_model
         )
         cloud = transform(moved, scene)
+        # A policy that trusts the calibration drags what it holds by that error at every replan.
+        moved = moved @ make_pose((*rng.normal(0, recipe.jitter.calibration, 2), 0))
         if recipe.cloud.embodiment.has_cer:
             cloud = append_cer(cloud, moved @ pose, demo.widths[step], recipe.cloud)
         return Sample(cloud, moved @ poses, widths)

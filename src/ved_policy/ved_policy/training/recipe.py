@@ -33,10 +33,16 @@ class Decorrelation(Config):
 
 
 class Jitter(Config):
-    """Random changes to a whole sample. Shifts and angles are the bounds on each axis."""
+    """Random changes to a sample.
+
+    Attributes:
+        shift, angles: Bounds on each axis, for the whole sample.
+        calibration: The deviation of a sideways shift of the gripper against the scene.
+    """
 
     shift: tuple[float, float, float]
     angles: tuple[float, float, float] = (0, 0, 0)
+    calibration: float = 0.0
     color_probability: float = 0.2
 
 
@@ -91,7 +97,7 @@ def lite(rig: Rig) -> Recipe:
         replan_period=0.8,
         decorrelation=Decorrelation(),
         # No turning: with the robot masked, a task's directions are known only from the frame.
-        jitter=Jitter(shift=(0.06, 0.06, 0.0)),
+        jitter=Jitter(shift=(0.06, 0.06, 0.0), calibration=0.004),
         schedule=Schedule(
             steps=24_000,
             batch_size=32,
