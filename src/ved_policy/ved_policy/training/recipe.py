@@ -99,7 +99,7 @@ def lite(rig: Rig) -> Recipe:
         # No turning: with the robot masked, a task's directions are known only from the frame.
         jitter=Jitter(shift=(0.06, 0.06, 0.0), calibration=0.004),
         schedule=Schedule(
-            steps=24_000,
+            steps=20_000,
             batch_size=32,
             learning_rate=1.5e-3,
             warmup_steps=300,
