@@ -7,6 +7,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
+import torch
 from tqdm import trange
 
 from ved_core.chunks import ActionChunk, Ensemble
@@ -42,6 +43,8 @@ class Trial:
 
 class Rollout:
     def __init__(self, trial: Trial) -> None:
+        # Other thread counts round differently, and contact magnifies that into other outcomes.
+        torch.set_num_threads(1)
         self._trial = trial
         self._policy = Policy.load(trial.model, seed=trial.seed, fast=trial.fast)
         card, rig = self._policy.card.executed_with(trial.replan_period, trial.ensemble), trial.rig

@@ -13,11 +13,11 @@ from ved_perception.raster import rasterize
 from ved_robot.kinematics import Kinematics
 from ved_robot.mesh import robot_mesh
 
-# A reading this far in front of the robot's surface is something else, which hides the robot.
-OCCLUDER_GAP = 0.04
-# Close to the camera, a calibration error outgrows the dilation, so the arm is drawn this much
-# thicker. The gripper is not, since that would hide what it holds.
-ARM_MARGIN = 0.012
+# A reading this far from the robot's surface is something else.
+DEPTH_TOLERANCE = 0.04
+# Close to the camera, a calibration error can outgrow the dilation, so links are drawn this much
+# thicker. The fingers are not, since that would hide what they hold.
+MARGIN = 0.012
 
 
 class RobotMasker:
@@ -25,9 +25,11 @@ class RobotMasker:
 
     def __init__(self, arm: Arm) -> None:
         self._kinematics = Kinematics(arm)
-        links = enumerate(self._kinematics.links)
-        arm_links = [part for part, name in links if not name.startswith(GRIPPER_FRAME)]
-        self._mesh = robot_mesh(arm).grown(arm_links, ARM_MARGIN)
+        links, mesh = list(enumerate(self._kinematics.links)), robot_mesh(arm)
+        gripper = [part for part, name in links if name.startswith(GRIPPER_FRAME)]
+        body = [part for part in gripper if "inner_finger" not in self._kinematics.links[part]]
+        self._robot = mesh.grown((part for part, _ in links if part not in gripper), MARGIN)
+        self._around_gripper = mesh.only(body).grown(body, MARGIN)
 
     def __call__(
         self, frame: Frame, base_from_camera: np.ndarray, joints: np.ndarray, width: float
@@ -36,8 +38,11 @@ class RobotMasker:
         if not np.isfinite(joints).all():
             raise DataError("The joint state holds a value that is not finite.")
         camera_from_links = invert(base_from_camera) @ self._kinematics.link_poses(joints, width)
-        nearness = rasterize(self._mesh, camera_from_links, frame.intrinsics).nearness
-        return _unhidden(nearness, frame.depth, frame.depth_scale)
+        robot, around_gripper = (
+            rasterize(mesh, camera_from_links, frame.intrinsics).nearness
+            for mesh in (self._robot, self._around_gripper)
+        )
+        return _mask(robot, around_gripper, frame.depth, frame.depth_scale)
 
 
 def dilate(mask: np.ndarray, config: CloudConfig) -> np.ndarray:
@@ -55,13 +60,18 @@ def dilate(mask: np.ndarray, config: CloudConfig) -> np.ndarray:
 
 
 @njit(cache=True, nogil=True)
-def _unhidden(nearness: np.ndarray, depth: np.ndarray, scale: float) -> np.ndarray:
-    mask = np.empty(depth.shape, np.bool_)
+def _mask(robot: np.ndarray, around: np.ndarray, depth: np.ndarray, scale: float) -> np.ndarray:
+    """Take the robot's outline, less what is in front of it.
+
+    The task lies just behind the gripper, so its margin takes only readings at its own depth.
+    """
+    mask, tolerance = np.empty(depth.shape, np.bool_), np.float32(DEPTH_TOLERANCE)
     for v in range(depth.shape[0]):
         for u in range(depth.shape[1]):
             z = depth[v, u] * np.float32(scale)
-            hidden = (z > 0) & ((z + np.float32(OCCLUDER_GAP)) * nearness[v, u] < 1)
-            mask[v, u] = (nearness[v, u] > 0) & ~hidden
+            in_front = (z > 0) & ((z + tolerance) * robot[v, u] < 1)
+            on_gripper = abs(z * around[v, u] - 1) < tolerance * around[v, u]
+            mask[v, u] = (robot[v, u] > 0) & ~in_front | on_gripper
     return mask
 
 

@@ -43,6 +43,12 @@ class Mesh:
                 vertices[own] += margin * (2 * vertices[own] - low - high) / (high - low)
         return replace(self, vertices=vertices)
 
+    def only(self, parts: Sequence[int]) -> "Mesh":
+        kept = np.isin(self.parts, parts)
+        faces = kept[self.faces[:, 0]]
+        renumbered = (np.cumsum(kept) - 1).astype(np.int32)[self.faces[faces]]
+        return Mesh(self.vertices[kept], self.parts[kept], renumbered, self.colors[faces])
+
     @staticmethod
     def solid(vertices: np.ndarray, faces: np.ndarray, color: ArrayLike, part: int) -> "Mesh":
         colors = np.tile(np.asarray(color, float), (len(faces), 1))

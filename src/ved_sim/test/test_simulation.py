@@ -114,5 +114,5 @@ def test_the_robot_leaks_into_the_scene_only_at_rare_calibration_errors(sim, rig
         from_dish = np.linalg.norm(points[:, :2] - sim.world.pose_of("dish")[:2, 3], axis=1)
         assert np.sum(from_dish < 0.16) > 50
         leaks += points[:, 2].max() > 0.035 or np.sum(from_dish > 0.18) > 5
-    assert leaks <= 2
+    assert leaks <= 1
     assert Canonicalizer(config, rig, mask=False).scene(observation).points[:, 2].max() > 0.1

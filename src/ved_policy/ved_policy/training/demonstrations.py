@@ -23,7 +23,7 @@ from ved_core.rig import Rig
 from ved_perception.canonicalize import Canonicalizer, model_from_base
 
 # Raise this when the same episode and settings would give other clouds.
-_CACHE_VERSION = 1
+_CACHE_VERSION = 2
 
 
 @dataclass(frozen=True)

@@ -112,10 +112,10 @@ def lite(rig: Rig) -> Recipe:
 
 def lite_diffusion(rig: Rig) -> Recipe:
     """`lite` with a reduced version of RISE's U-Net and DDIM in place of its flow head."""
-    recipe, head = lite(rig), DiffusionConfig(channels=(48, 96), embedding=32, steps=20)
-    return recipe.replace(
-        network=recipe.network.replace(head=head), schedule=recipe.schedule.replace(steps=40_000)
-    )
+    recipe = lite(rig)
+    # Predicting the noise, as RISE does, needs far more training to place a gripper as finely.
+    head = DiffusionConfig(channels=(48, 96), embedding=32, steps=20, predicts="clean")
+    return recipe.replace(network=recipe.network.replace(head=head))
 
 
 def rise(rig: Rig) -> Recipe:
