@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from ved_bringup.graph import environment
 from ved_core.rig import load_rig
 
 # Before any test starts ROS: stay on this machine, and out of any real graph's domain.
-os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+os.environ.update(environment("localhost"))
 os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 80)
 
 

@@ -4,7 +4,6 @@ The test stands between the camera and the canonicalizer, and between the policy
 it can delay either. Every wait is for simulated time or for a message, never for the wall clock.
 """
 
-import os
 import re
 from collections import defaultdict, deque
 from dataclasses import replace
@@ -116,7 +115,6 @@ def running():
         else node
         for node in graph.nodes
     ]
-    os.environ.update(graph.environment)
     rclpy.init()
     probe = Probe()
     with started(replace(graph, nodes=nodes)):

@@ -13,6 +13,7 @@ import pytest
 
 from ved_core import messages, topics
 from ved_core.episodes import Episode
+from ved_core.rig import SIMULATED_RIG
 from ved_experiments.evaluate import Rollout, Trial
 from ved_policy.shipped import find_model
 from ved_policy.training.demonstrations import cache_episodes, load_demonstration
@@ -70,6 +71,36 @@ def test_real_frames_give_clouds_and_chunks(ved, xarm_bag, tmp_path):
     clouds = [messages.points_of(m) for _, m in Episode(recording).messages([topics.CLOUD])]
     assert [len(cloud) > 1000 for cloud in clouds] == [True, True]
     assert [len(chunk) for chunk in chunks_in(recording)] == [20, 20]
+
+
+def test_someone_elses_best_effort_camera_gives_chunks(ved, demo):
+    import rclpy
+    from rclpy.qos import qos_profile_sensor_data as best_effort
+    from sensor_msgs.msg import Image
+
+    from ved_ros.node import Node
+
+    rclpy.init()
+    node, chunks, observed = Node("camera"), [], topics.observed(gripper=True, joints=True)
+    node.subscribe(topics.ACTION_CHUNK, chunks.append)
+    images = {
+        t: node.create_publisher(Image, t.name, best_effort) for t in (topics.COLOR, topics.DEPTH)
+    }
+    node.advertise(*(topic for topic in observed if topic not in images))
+    with ved.start(
+        "launch", "policy", "camera:=external", "arm:=none", f"rig:={SIMULATED_RIG}"
+    ) as launch:
+        node.spin_until(
+            lambda: node.has_subscribers(topics.CAMERA_INFO) and node.count_subscribers("cloud"),
+            300,
+        )
+        for _, topic, data in Episode(demo[2]).serialized(observed):
+            images[topic].publish(data) if topic in images else node.publish_serialized(topic, data)
+            node.spin_until(lambda: False, 0.005)
+        launch.terminate()
+    node.destroy_node()
+    rclpy.shutdown()
+    assert sum(len(chunk.poses) == 20 for chunk in chunks) > 5
 
 
 def test_a_crop_that_leaves_no_points_fails_the_launch(ved, demo, rig, tmp_path):

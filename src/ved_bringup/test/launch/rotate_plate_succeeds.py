@@ -20,6 +20,7 @@ class TestWhileRunning(unittest.TestCase):
     def test_the_episode_succeeds(self, proc_output):
         proc_output.assertWaitFor("Episode 0: success", timeout=300, stream="stdout")
         proc_output.assertWaitFor("Video: ", timeout=60, stream="stdout")
+        proc_output.assertWaitFor("1 of 1 episodes succeeded", timeout=60, stream="stdout")
 
 
 @launch_testing.post_shutdown_test()

@@ -20,7 +20,7 @@ def command(
     crop: Annotated[
         BoxValues,
         Option(metavar="XMIN YMIN ZMIN XMAX YMAX ZMAX", help="In the camera's frame."),
-    ] = (-0.5, -0.5, 0.0, 0.5, 0.5, 1.0),
+    ] = (-10, -10, 0, 10, 10, 10),
     voxel_size: Annotated[float, Option(help="In metres.")] = 0.005,
     rig: Annotated[Path | None, Option(help="A rig file, to remove its table.")] = None,
     as_json: Json = False,
