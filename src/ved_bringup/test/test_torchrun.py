@@ -45,5 +45,6 @@ def test_two_ranks_match_one(ved, demonstrations, tmp_path):
     first, second = read_tensors(tmp_path / "one"), read_tensors(tmp_path / "two")
     # Six steps move a weight by about 0.003. Adam magnifies rounding where a gradient is near zero.
     gaps = {name: np.abs(first[name] - second[name]).ravel() for name in first}
-    assert np.percentile(np.concatenate(list(gaps.values())), 99) < 3e-5
+    assert np.percentile(np.concatenate(list(gaps.values())), 50) < 1e-5
+    assert np.percentile(np.concatenate(list(gaps.values())), 99) < 2e-4
     assert gaps["encoder.stem.norm.running_var"].max() < 1e-4

@@ -1,11 +1,10 @@
 """Layers that multiply by a kernel. For inference on a CPU, each packs its weights once."""
 
 from functools import lru_cache
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
-import torch.distributed.nn
 from torch import Tensor, distributed, nn
 
 from ved_policy.sparse.convolution import PackedKernel, convolve
@@ -75,6 +74,7 @@ class SharedBatchNorm(nn.BatchNorm1d):
 
     running_mean: Tensor
     running_var: Tensor
+    num_batches_tracked: Tensor
     momentum: float
 
     def forward(self, input: Tensor) -> Tensor:
@@ -84,9 +84,10 @@ class SharedBatchNorm(nn.BatchNorm1d):
             value.double() for value in torch.var_mean(input.float(), 0, correction=0)
         )
         moments = len(input) * torch.stack([torch.ones_like(mean), mean, variance + mean**2])
-        count, first, second = torch.distributed.nn.all_reduce(moments)
+        count, first, second = _SumOverRanks.apply(moments)
         mean, variance = first / count, second / count - (first / count) ** 2
         with torch.no_grad():
+            self.num_batches_tracked += 1
             self.running_mean.lerp_(mean.float(), self.momentum)
             self.running_var.lerp_((variance * count / (count - 1)).float(), self.momentum)
         scale, shift = self.affine_map(mean.float(), variance.float())
@@ -95,6 +96,18 @@ class SharedBatchNorm(nn.BatchNorm1d):
     def affine_map(self, mean: Tensor, variance: Tensor) -> tuple[Tensor, Tensor]:
         scale = self.weight * torch.rsqrt(variance + self.eps)
         return scale, self.bias - mean * scale
+
+
+class _SumOverRanks(torch.autograd.Function):
+    @staticmethod
+    def forward(_: Any, values: Tensor) -> Tensor:
+        total = values.clone(memory_format=torch.contiguous_format)
+        distributed.all_reduce(total)
+        return total
+
+    @staticmethod
+    def backward(_: Any, gradient: Tensor) -> Tensor:
+        return _SumOverRanks.apply(gradient)
 
 
 @lru_cache(maxsize=64)
