@@ -47,7 +47,7 @@ def _measure(path: Path, size: int) -> dict[str, float]:
         "ms": partial(policy.act, cloud, 0, rig),
         "ms_with_stray_point": partial(policy.act, stray, 0, rig),
     }
-    times = medians(take_turns(jobs, 9))
+    times = medians(take_turns(jobs, 25))
     return times | {
         "peak_megabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 // 10**6
     }

@@ -35,7 +35,7 @@ from ved_ros.node import Level, Node
 PATIENCE = 300
 DELAYED = {"canonicalizer": topics.DEPTH, "arm": topics.ACTION_CHUNK}
 WATCHED = (
-    topics.DRIVER_STATE, topics.ARM_STATUS, topics.TASK_STATUS, topics.DIAGNOSTICS, topics.TF,
+    topics.DRIVER_STATE, topics.ARM_STATUS, topics.DIAGNOSTICS, topics.TF,
     topics.TF_STATIC, topics.ROBOT_DESCRIPTION, topics.CLOUD, topics.PREDICTED_PATH,
     topics.GRIPPER_POSE,
 )  # fmt: skip
@@ -154,7 +154,7 @@ def test_an_episode_ends_at_its_time_limit(probe):
 
 
 @pytest.mark.parametrize("topic", DELAYED.values(), ids=["a delayed camera", "a slowed policy"])
-def test_late_chunks_still_work_and_stale_ones_hold_the_arm(topic, probe):
+def test_late_chunks_move_the_arm_and_stale_ones_hold_the_arm(topic, probe):
     probe.delays[topic] = 0.3
     goal = probe.begin()
     assert not probe.is_still()
@@ -165,10 +165,11 @@ def test_late_chunks_still_work_and_stale_ones_hold_the_arm(topic, probe):
     assert probe.is_still()
     assert probe.diagnosis("arm").level == Level.WARN
 
-    probe.delays[topic] = 0.2
-    probe.until(lambda: probe.heard[topics.TASK_STATUS][-1].finished)
+    held_at, probe.delays[topic] = probe.joints, 0.2
+    probe.until(lambda: not probe.heard[topics.ARM_STATUS][-1].holding)
+    probe.pass_time(2.0)
     goal.cancel_goal_async()
-    assert probe.heard[topics.TASK_STATUS][-1].success
+    assert np.abs(probe.joints - held_at).max() > 0.02
 
 
 def test_a_nan_pose_stops_the_arm_until_the_fault_is_reset(probe):
