@@ -72,9 +72,10 @@ def make_graph(launch: str, given: Mapping[str, str]) -> Graph:
     nodes: list[NodeSpec] = []
 
     def add(package: str, name: str, *, finishes: bool = False, **parameters: Any) -> None:
-        if finishes or name == "sim":
-            parameters["peers"] = [node.name for node in nodes]
         nodes.append(NodeSpec(package, name, common | parameters, finishes))
+
+    def so_far() -> list[str]:
+        return [node.name for node in nodes]
 
     # Someone else's camera may publish best effort, which a reliable subscriber never hears.
     add("ved_perception", "canonicalizer", model=str(model), mask=mask, reliable=sim_time)
@@ -82,7 +83,14 @@ def make_graph(launch: str, given: Mapping[str, str]) -> Graph:
     if folder:
         add("ved_ros", "recorder", folder=str(folder), autostart=not episodes, reliable=sim_time)
     if bag:
-        add("ved_perception", "bag_camera", finishes=True, bag=str(bag.path), lockstep=lockstep)
+        add(
+            "ved_perception",
+            "bag_camera",
+            finishes=True,
+            bag=str(bag.path),
+            lockstep=lockstep,
+            peers=so_far(),
+        )
     if args.camera == "sim":
         waiting: dict[str, Any] = (
             {"latency": LATENCY, "timeout": 2 * LOCKSTEP_TIMEOUT} if lockstep else {}
@@ -95,7 +103,7 @@ def make_graph(launch: str, given: Mapping[str, str]) -> Graph:
             ensemble=card.ensemble,
             **waiting,
         )
-        add("ved_sim", "sim", task=args.task, seed=args.seed, lockstep=lockstep)
+        add("ved_sim", "sim", task=args.task, seed=args.seed, lockstep=lockstep, peers=so_far())
     if episodes:
         add(
             "ved_experiments",
@@ -107,6 +115,7 @@ def make_graph(launch: str, given: Mapping[str, str]) -> Graph:
             seed=args.seed,
             novel_start=args.start == "novel",
             record=folder is not None,
+            peers=so_far(),
         )
     return Graph(nodes, environment(args.discovery), _rviz_arguments(args, sim_time))
 

@@ -25,7 +25,9 @@ Process = subprocess.Popen[bytes]
 
 def run_graph(graph: Graph) -> int:
     """Run until a node ends or a signal comes, then end them all. Return an exit status."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # SIGINT too, since a shell starts background jobs with it ignored.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     with started(graph) as processes:
         while True:
             for node in graph.nodes:

@@ -10,7 +10,7 @@ from ruamel.yaml.error import YAMLError
 
 from ved_core.errors import ConfigError
 
-# No cell is this large, so a greater value was typed in millimetres.
+# No work cell is this large, so a greater value was typed in millimetres.
 Metres = Annotated[float, Field(ge=-10, le=10)]
 Position = tuple[Metres, Metres, Metres]
 

@@ -84,7 +84,6 @@ class Rollout:
 
 def evaluate(trial: Trial, episodes: int, jobs: int | None = None) -> Tally:
     """Run the seed's first episodes. The outcomes do not depend on the number of jobs."""
-    read_card(trial.model).executed_with(trial.replan_period, trial.ensemble)
     run = partial(_run, trial, trial.model.stat().st_mtime_ns)
     return Tally(trial.task, run_all(run, range(episodes), "Evaluating", jobs))
 

@@ -31,12 +31,15 @@ def command(
     """Measure a policy's success in the simulator."""
     if video and not overwrite:
         refuse_to_overwrite(video)
+    from ved_core.model_file import read_card
     from ved_core.rig import load_rig
     from ved_policy.shipped import find_model
     from ved_sim.tasks import check_task
 
     check_task(task)
     model, loaded_rig = find_model(policy or task), load_rig(rig)
+    # Before the slow imports, so that a mistake is answered at once.
+    read_card(model).executed_with(replan_period, ensemble)
     from ved_experiments.evaluate import Trial, evaluate, film
     from ved_sim.simulation import Start
 
