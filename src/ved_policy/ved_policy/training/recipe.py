@@ -113,7 +113,7 @@ def lite(rig: Rig) -> Recipe:
 def lite_diffusion(rig: Rig) -> Recipe:
     """`lite` with a reduced version of RISE's U-Net and DDIM in place of its flow head."""
     recipe = lite(rig)
-    # Predicting the noise, as RISE does, needs far more training to place a gripper as finely.
+    # Predicting the noise, as RISE does, still does worse after twice the training.
     head = DiffusionConfig(channels=(48, 96), embedding=32, steps=20, predicts="clean")
     return recipe.replace(network=recipe.network.replace(head=head))
 
