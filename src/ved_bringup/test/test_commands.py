@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
+import psutil
 import pytest
 import trimesh
 from scipy.ndimage import distance_transform_edt
@@ -104,7 +105,10 @@ def test_training_resumes_exactly_after_a_kill(ved, demonstrations, tmp_path):
     with ved.start(*training("killed")) as process:
         while not (tmp_path / "killed.resume").exists() and process.poll() is None:
             time.sleep(0.02)
+        workers = psutil.Process(process.pid).children()
         process.kill()
+    alive = psutil.wait_procs(workers, timeout=10)[1]
+    assert [worker for worker in alive if worker.status() != psutil.STATUS_ZOMBIE] == []
     assert not (tmp_path / "killed").exists()
     assert "other data or settings" in ved(*training("killed"), "--seed", 1, status=2).stderr
     resumed = json.loads(ved(*training("killed")).stdout)

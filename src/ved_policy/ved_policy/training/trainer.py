@@ -1,6 +1,9 @@
 """A training run: its data, progress, checkpoints and result."""
 
 import hashlib
+import multiprocessing
+import os
+import threading
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -113,4 +116,21 @@ def _loader(batches: Batches, numbers: range, device: torch.device, cores: int) 
         workers = cores // 2
     workers = min(workers, MAX_WORKERS)
     torch.set_num_threads(cores - workers)
-    return DataLoader(cast(Any, batches), None, sampler=numbers, num_workers=workers)
+    return DataLoader(
+        cast(Any, batches),
+        None,
+        sampler=numbers,
+        num_workers=workers,
+        worker_init_fn=_end_with_parent,
+    )
+
+
+def _end_with_parent(_: int) -> None:
+    """If training is killed, a worker would otherwise wait for ever to hand over its batch."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
