@@ -11,6 +11,7 @@
   <exec_depend>ros2launch</exec_depend>
   <exec_depend>rviz2</exec_depend>
   <exec_depend>ved_core</exec_depend>
+  <exec_depend>ved_dlo_planner</exec_depend>
   <exec_depend>ved_experiments</exec_depend>
   <exec_depend>ved_perception</exec_depend>
   <exec_depend>ved_policy</exec_depend>

@@ -10,6 +10,7 @@
   <exec_depend>rclpy</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>ved_core</exec_depend>
+  <exec_depend>ved_dlo_planner</exec_depend>
   <exec_depend>ved_interfaces</exec_depend>
   <exec_depend>ved_perception</exec_depend>
   <exec_depend>ved_policy</exec_depend>

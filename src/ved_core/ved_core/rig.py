@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from ved_core.config import Box, Config, Metres, Position, read_yaml
-from ved_core.errors import DataError
+from ved_core.errors import ConfigError, DataError
 from ved_core.poses import pose_from_quaternion
 
 SIMULATED_RIG = Path(__file__).with_name("rigs") / "simulated_ur5e.yaml"
@@ -17,7 +17,7 @@ Angle = Annotated[float, Field(ge=-2 * np.pi, le=2 * np.pi)]
 
 class Pose(Config):
     position: Position
-    quaternion_xyzw: tuple[float, float, float, float] = (0, 0, 0, 1)
+    quaternion_xyzw: tuple[float, float, float, float] = (0.0, 0.0, 0.0, 1.0)
 
     @model_validator(mode="after")
     def _is_rigid(self) -> Self:
@@ -36,7 +36,10 @@ class Camera(Config):
 
 
 class Arm(Config):
+    """`mount` is where the arm's own base is in the rig's base frame."""
+
     model: Literal["ur3e", "ur5e"]
+    mount: Pose = Pose(position=(0, 0, 0))
     gripper: Literal["robotiq_2f_85"] = "robotiq_2f_85"
     flange_from_gripper: Pose
     payload: float = Field(gt=0, le=5)
@@ -49,19 +52,28 @@ class Limits(Config):
     joint_speed: float = Field(2.0, gt=0, le=np.pi)
     force: float = Field(80.0, gt=0, le=250)
     chunk_age: float = Field(1.0, gt=0, le=5)
+    arm_gap: float = Field(0.02, ge=0.005, le=1)
 
 
-class Rig(Config):
+class Cell(Config):
+    """What rigs with one arm and with two have in common."""
+
     version: Literal[1]
     simulated: bool = False
     camera: Camera
-    arm: Arm
     table_height: Metres = 0.0
     workspace: Box
     limits: Limits = Limits()
 
 
+class Rig(Cell):
+    arm: Arm
+
+
 def load_rig(path: Path | str | None = None) -> Rig:
     """Load a rig file, or by default the simulated rig."""
     path = Path(path or SIMULATED_RIG).expanduser()
-    return Rig.parse(read_yaml(path), path)
+    values = read_yaml(path)
+    if isinstance(values, dict) and "left" in values:
+        raise ConfigError(f"{path} describes two arms, which only the rope uses.")
+    return Rig.parse(values, path)

@@ -12,6 +12,8 @@ class Stream(IntEnum):
     SAMPLING = 4
     TRAINING = 5
     DROPOUT = 6
+    EXPLORATION = 7
+    PLANNING = 8
 
 
 def generator(stream: Stream, seed: int, index: int) -> np.random.Generator:

@@ -1,0 +1,1 @@
+"""The `ved rope` commands."""

@@ -1,0 +1,20 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>ved_dlo_planner</name>
+  <version>0.1.0</version>
+  <description>The rope model, subgoal planners, controllers, and dragging with two arms.</description>
+  <maintainer email="maintainers@users.noreply.ved.example">The ved maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>rclpy</exec_depend>
+  <exec_depend>std_srvs</exec_depend>
+  <exec_depend>ved_core</exec_depend>
+  <exec_depend>ved_interfaces</exec_depend>
+  <exec_depend>ved_robot</exec_depend>
+  <exec_depend>ved_ros</exec_depend>
+  <test_depend>python3-pytest</test_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

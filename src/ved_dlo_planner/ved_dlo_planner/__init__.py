@@ -1,0 +1,1 @@
+"""The rope model, exploration, subgoal planners, controllers, and dragging with two arms."""
