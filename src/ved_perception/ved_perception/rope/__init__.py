@@ -1,0 +1,1 @@
+"""From a camera's image to a rope's ordered keypoints and the cans' centres."""

@@ -1,0 +1,94 @@
+"""How unlikely it is that the rope runs from the end of one strand to the end of another.
+
+Strand `s` has the ends `2 s` and `2 s + 1`. Costs are roughly negative log-likelihoods. A crossing
+and a hidden stretch are the same case, except that the mask supports a link through a crossing.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ved_perception.rope.curves import bridges, heading, length
+from ved_perception.rope.strands import Strands
+
+# Of leaving an end unlinked. Any link that costs less than two of these is better than none.
+LOOSE_END = 12.0
+FORBIDDEN = 1e6
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The most that a hidden stretch may be, beyond which its two sides are separate ropes.
+
+    Attributes:
+        gap: Its chord, as a share of the length in view.
+        angle: Between that chord and the rope on either side.
+    """
+
+    gap: float
+    angle: float
+
+
+# A known length exposes a wrong link afterwards, so more can be tried.
+UNKNOWN_LENGTH = Limits(gap=0.35, angle=np.radians(72))
+KNOWN_LENGTH = Limits(gap=0.8, angle=np.radians(105))
+
+
+@dataclass(frozen=True)
+class Ends:
+    """(E, 2) points, and the unit directions in which the strands leave them."""
+
+    points: np.ndarray
+    headings: np.ndarray
+
+
+def ends_of(strands: Strands) -> Ends:
+    outward = [way for line in strands.lines for way in (line[::-1], line)]
+    span = 3.5 * strands.unit
+    return Ends(
+        np.array([line[-1] for line in outward]),
+        np.array([heading(line[-int(2 * span) :], span) for line in outward]),
+    )
+
+
+def link_costs(strands: Strands, ends: Ends, limits: Limits) -> np.ndarray:
+    """Return symmetric (E, E) costs.
+
+    The diagonal is for leaving an end loose, and a strand's own two ends are for leaving it out.
+    """
+    unit, count = strands.unit, len(ends.points)
+    lengths = np.array([length(line) for line in strands.lines]) / unit
+    a, b = np.triu_indices(count, 1)
+    points, headings = ends.points @ (1, 1j), ends.headings @ (1, 1j)
+    chord = points[b] - points[a]
+    gap = np.abs(chord) / unit + 1e-6
+    leave, enter = np.angle(chord * headings[a].conj()), np.angle(-headings[b] * chord.conj())
+    path = bridges(ends.points[a], ends.headings[a], ends.points[b], -ends.headings[b], 12)
+    hidden = gap * (1 - strands.silhouette.holds(path).mean(axis=1))
+
+    # A short strand's direction is poorly known, and so is a short chord's.
+    doubt = np.repeat(0.006 + 0.06 / (lengths + 0.2) ** 2, 2)
+    doubt = doubt[a] + doubt[b]
+    turn_variance = doubt + 0.05 * gap
+    skew_variance = doubt + 0.012 * gap + 0.15 / gap**2
+    cost = (
+        _heavy_tailed((leave + enter) ** 2 / turn_variance)
+        + _heavy_tailed((leave - enter) ** 2 / skew_variance)
+        + 0.6 * np.log1p(gap)
+        + np.log1p(hidden)
+        + 8 * hidden * unit / strands.length
+    )
+    angle = np.maximum(np.abs(leave), np.abs(enter))
+    too_sharp = angle > np.where(hidden > 1, limits.angle, np.radians(110))
+    cost[too_sharp | (hidden * unit > limits.gap * strands.length + 3 * unit)] = FORBIDDEN
+
+    costs = np.full((count, count), 2 * LOOSE_END)
+    costs[a, b] = costs[b, a] = cost
+    own = np.arange(count)
+    costs[own, own ^ 1] = np.repeat(2 + 2 * lengths, 2)
+    return costs
+
+
+def _heavy_tailed(squared_deviations: np.ndarray) -> np.ndarray:
+    """Student's t, since a rope now and then bends far more than usual."""
+    return np.asarray(3 * np.log1p(squared_deviations / 5))

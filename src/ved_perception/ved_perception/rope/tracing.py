@@ -1,0 +1,109 @@
+"""From a mask to one ordered centreline, by linking its strands as smoothly as can be."""
+
+from typing import Protocol
+
+import numpy as np
+
+from ved_core.errors import DataError
+from ved_perception.rope.curves import Centreline, bridges, heading, length
+from ved_perception.rope.links import KNOWN_LENGTH, UNKNOWN_LENGTH, Ends, ends_of, link_costs
+from ved_perception.rope.routing import lead, route
+from ved_perception.rope.silhouette import NoRope, silhouette
+from ved_perception.rope.strands import Strands, find_strands
+
+# A separate piece is clutter up to this share of the longest, and beyond it another rope.
+CLUTTER = 0.12
+# The least by which the best order must beat the next, for a robot to act on it.
+MIN_LEAD = 1.0
+
+
+class SeveralRopes(DataError):
+    """The mask holds long pieces that cannot be one rope."""
+
+
+class Tracer(Protocol):
+    def __call__(
+        self, mask: np.ndarray, width_px: float | None = None, *, strict: bool = False
+    ) -> Centreline:
+        """Do what `trace` does."""
+
+
+def trace(mask: np.ndarray, width_px: float | None = None, *, strict: bool = False) -> Centreline:
+    """Return the centreline in pixels, between the centres of the rope's rounded ends.
+
+    Args:
+        mask: (H, W), not zero on the rope.
+        width_px: The rope's width, if it is known.
+        strict: The caller checks the length, so bridge longer gaps; and refuse a doubtful order.
+    """
+    strands = find_strands(silhouette(mask, width_px))
+    return finish(strands, single_rope(strands, strict=strict))
+
+
+def single_rope(strands: Strands, *, strict: bool) -> np.ndarray:
+    """Return the one line that the strands form, in the silhouette's pixels."""
+    ends = ends_of(strands)
+    costs = link_costs(strands, ends, KNOWN_LENGTH if strict else UNKNOWN_LENGTH)
+    routing = route(costs)
+    ropes = sorted((_join(strands, ends, rope) for rope in routing.ropes()), key=length)
+    if not ropes:
+        raise NoRope("No rope in view: the mask holds only scattered fragments.")
+    if others := sum(length(rope) > CLUTTER * length(ropes[-1]) for rope in ropes[:-1]):
+        raise SeveralRopes(
+            f"{'Two' if others == 1 else others + 1} ropes are in view, or too much of one is "
+            "hidden to join its pieces."
+        )
+    if strict and lead(costs, routing) < MIN_LEAD:
+        raise DataError("The rope's pieces join up in more than one way. Uncover or untangle it.")
+    return ropes[-1]
+
+
+def finish(strands: Strands, line: np.ndarray) -> Centreline:
+    """Carry a line in the silhouette out to the rope's tips, and return it in the image."""
+    for _ in range(2):
+        line = _to_tip(strands, line)[::-1]
+    # The same end comes first whichever way the line was found: the one further left.
+    if line[0] @ (1, 0.01) > line[-1] @ (1, 0.01):
+        line = line[::-1]
+    shape = strands.silhouette
+    return Centreline(shape.to_image(line), shape.holds(line), strands.width * shape.scale)
+
+
+def _join(strands: Strands, ends: Ends, entries: list[int]) -> np.ndarray:
+    parts = []
+    for previous, entry in zip([None, *entries], entries, strict=False):
+        if previous is not None:
+            start, leaving = ends.points[previous ^ 1], ends.headings[previous ^ 1]
+            parts.append(_bridge(start, leaving, ends.points[entry], -ends.headings[entry]))
+        parts.append(strands.lines[entry // 2][:: -1 if entry % 2 else 1])
+    return np.concatenate(parts)
+
+
+def _bridge(
+    start: np.ndarray, leaving: np.ndarray, end: np.ndarray, entering: np.ndarray
+) -> np.ndarray:
+    return bridges(start, leaving, end, entering, int(np.hypot(*(end - start))) + 1)
+
+
+def _to_tip(strands: Strands, line: np.ndarray) -> np.ndarray:
+    """Extend the last end: over a gap to a crumb that lies ahead, then as far as the mask goes."""
+    unit, radius = strands.unit, strands.width / 2
+    ahead = heading(line[-int(7 * unit) :], 3.5 * unit)
+    if len(strands.crumbs):
+        offsets = strands.crumbs - line[-1]
+        distances = np.hypot(*offsets.T)
+        near = distances < min(0.3 * strands.length, 14 * unit)
+        clear = np.linalg.norm(strands.crumbs[:, None] - line, axis=2).min(axis=1) > 2 * radius
+        alignment = np.where(near & clear, offsets @ ahead / (distances + 1e-9), 0)
+        if alignment[best := alignment.argmax()] > np.cos(np.radians(30)):
+            crumb, chord = strands.crumbs[best], offsets[best] / distances[best]
+            arriving = 2 * (chord @ ahead) * chord - ahead
+            line = np.vstack([line, _bridge(line[-1], ahead, crumb, arriving), crumb])
+            ahead = arriving
+    steps = np.arange(0.125, 12 * radius, 0.25)
+    inside = strands.silhouette.holds(line[-1] + steps[:, None] * ahead)
+    rest = (steps[-1] if inside.all() else steps[inside.argmin()]) - radius
+    if rest > 0:
+        count = int(rest) + 1
+        return np.vstack([line, line[-1] + np.arange(1, count + 1)[:, None] * rest / count * ahead])
+    return line
