@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from ved_bringup.commands import canonicalize, collect, evaluate, imports, launch, train
+from ved_bringup.commands import canonicalize, collect, evaluate, imports, launch, rope, train
 from ved_core.errors import VedError
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ app.command("train")(train.command)
 app.command("eval")(evaluate.command)
 app.command("canonicalize")(canonicalize.command)
 app.add_typer(imports.app, name="import")
+app.add_typer(rope.app, name="rope")
 
 
 def main() -> None:

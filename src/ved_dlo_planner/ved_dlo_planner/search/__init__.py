@@ -1,0 +1,1 @@
+"""Our planner: retrieval proposes subgoals, and rollouts in the model choose and refine drags."""

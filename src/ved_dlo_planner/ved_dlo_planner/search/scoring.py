@@ -1,0 +1,60 @@
+"""How good a plan is, in actions. Less is better."""
+
+import numpy as np
+
+from ved_core.rope_rules import Rules, count_graspable, depth_in, goal_depth
+from ved_dlo_planner.compiled import compiled
+
+# What a plan pays for not reaching the goal. It is more than any that does reach it pays.
+UNSOLVED = 1000.0
+# Metres inside the goal at which a plan counts as there, and past which deeper is no better.
+_ENOUGH, _DEEP = 0.0005, 0.004
+_ENOUGH_WITH_ARMS, _DEEP_WITH_ARMS = 0.004, 0.035
+# Of the nearer end's distance from the goal. Both ends can move at once, so it matters less.
+_NEARER_END = 0.5
+
+
+@compiled
+def is_there(rules: Rules, rope: np.ndarray, cans: np.ndarray) -> bool:
+    return goal_depth(rules, rope, cans) >= (_ENOUGH_WITH_ARMS if rules.clamped else _ENOUGH)
+
+
+@compiled
+def shortfall(rules: Rules, rope: np.ndarray, cans: np.ndarray) -> float:
+    """Return how far the ends are from deep in the goal, in full drags."""
+    deep, best = _DEEP_WITH_ARMS if rules.clamped else _DEEP, np.inf
+    for first, last in ((0, -1), (-1, 0)):
+        left = deep - depth_in(rules.goal, rules.bases[0], rope[first, 0], rope[first, 1], cans)
+        right = deep - depth_in(rules.goal, rules.bases[1], rope[last, 0], rope[last, 1], cans)
+        best = min(best, max(left, right, 0.0) + _NEARER_END * max(min(left, right), 0.0))
+    return best / rules.max_drag
+
+
+@compiled
+def _outside(rules: Rules, rope: np.ndarray) -> float:
+    """Return how far the rope is off the table, or into the inner half of an arm's near limit."""
+    low, high, worst = rules.goal.low, rules.goal.high, 0.0
+    for i in range(len(rope)):
+        x, y = rope[i, 0], rope[i, 1]
+        worst = max(worst, low[0] - x, x - high[0], low[1] - y, y - high[1])
+        for base in rules.bases:
+            distance = np.sqrt((x - base[0]) ** 2 + (y - base[1]) ** 2)
+            worst = max(worst, rules.goal.inner / 2 + rules.rope_radius - distance)
+    return worst
+
+
+@compiled
+def risk(
+    rules: Rules, before: np.ndarray, moves: np.ndarray, rope: np.ndarray, cans: np.ndarray
+) -> float:
+    """Return the price of what could go wrong when real arms make `moves`, and leave `rope`."""
+    if not rules.clamped:
+        return 0.0
+    price = 40 * max(_outside(rules, rope) - 0.5 * _outside(rules, before), 0.0)
+    for arm in range(2):
+        # A held end goes where it is put. Any other end goes where friction takes it.
+        if 0 < moves[arm, 0] < len(rope) - 1:
+            price += 0.02
+    if not is_there(rules, rope, cans):
+        price += 0.15 * max(3 - count_graspable(rules, rope, cans), 0) ** 2
+    return price

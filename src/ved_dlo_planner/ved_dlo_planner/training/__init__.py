@@ -1,0 +1,1 @@
+"""Trains the networks of a planner file. Only this subpackage imports torch."""

@@ -1,0 +1,1 @@
+"""Evaluating rope planners, in the model and in PyBullet."""
