@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from ved_bringup.graph import environment
+from ved_bringup.graph.spec import environment
 from ved_core.rig import load_rig
 
 # Before any test starts ROS: stay on this machine, and out of any real graph's domain.

@@ -22,7 +22,8 @@ from sensor_msgs.msg import PointCloud2
 from std_srvs.srv import Trigger
 
 from ved_bringup.arguments import Arguments
-from ved_bringup.graph import CONFIG, make_graph
+from ved_bringup.graph import make_graph
+from ved_bringup.graph.spec import CONFIG
 from ved_bringup.supervisor import started
 from ved_core import messages, topics
 from ved_core.config import read_yaml

@@ -1,7 +1,7 @@
 """The launch arguments, which `ros2 launch` and `ved launch` share."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import Field
 
@@ -44,8 +44,21 @@ class Arguments(Config):
     )
 
 
+class Launch(NamedTuple):
+    """`setup` names a module of `ved_bringup.graph`. `without` has the arguments not taken."""
+
+    setup: str
+    without: tuple[str, ...]
+
+
+LAUNCHES = {
+    "rotate_plate": Launch("policy", ("task",)),
+    "policy": Launch("policy", ()),
+}
+
+
 def argument_names(launch: str) -> list[str]:
-    return [name for name in Arguments.model_fields if launch == "policy" or name != "task"]
+    return [name for name in Arguments.model_fields if name not in LAUNCHES[launch].without]
 
 
 def parse_arguments(launch: str, given: Mapping[str, str]) -> Arguments:

@@ -18,7 +18,8 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import LaunchContext, LaunchDescription
 from ved_bringup.arguments import Arguments, argument_names
-from ved_bringup.graph import NodeSpec, make_graph
+from ved_bringup.graph import make_graph
+from ved_bringup.graph.spec import NodeSpec
 from ved_core.errors import VedError
 
 
@@ -65,7 +66,8 @@ def _node(spec: NodeSpec) -> Node:
     }
     return Node(
         package=spec.package,
-        executable=spec.name,
+        executable=spec.program,
+        name=spec.name,
         parameters=[parameters],
         remappings=list(spec.remappings.items()),
         output="screen",

@@ -14,7 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TextIO
 
-from ved_bringup.graph import Graph, NodeSpec
+from ved_bringup.graph.spec import Graph, NodeSpec
 from ved_core.errors import ConfigError
 
 GRACE = 10.0
@@ -70,8 +70,9 @@ def _command(node: NodeSpec, folder: Path) -> list[str]:
     # JSON is YAML, and its quotes keep a name such as 2027 or `on` a string.
     values = json.dumps({"/**": {"ros__parameters": node.parameters}}, ensure_ascii=False)
     file.write_text(values, encoding="utf-8")
-    module = f"{node.package}.nodes.{node.name}"
-    rules = [word for old, new in node.remappings.items() for word in ("-r", f"{old}:={new}")]
+    module = f"{node.package}.nodes.{node.program}"
+    renamed = {"__node": node.name, **node.remappings}
+    rules = [word for old, new in renamed.items() for word in ("-r", f"{old}:={new}")]
     return [sys.executable, "-P", "-m", module, "--ros-args", "--params-file", str(file), *rules]
 
 

@@ -23,6 +23,7 @@ from ved_core.errors import DataError
 from ved_core.frames import Observation
 from ved_core.messages import Message
 from ved_core.rig import Rig
+from ved_core.rope_rig import AnyRig, parse_any_rig
 from ved_core.topics import Topic
 
 FORMAT_VERSION = 1
@@ -37,7 +38,7 @@ _LATCHED = Qos(
 class EpisodeWriter:
     """Writes a new episode. Use it in a `with` block, or call `close`."""
 
-    def __init__(self, path: Path | str, rig: Rig) -> None:
+    def __init__(self, path: Path | str, rig: AnyRig) -> None:
         self.path = Path(path)
         if self.path.exists():
             raise DataError(f"{path} exists, and an episode is never overwritten.")
@@ -105,7 +106,10 @@ class Episode:
                 f"{path} has episode format {version}, and this release reads "
                 f"{FORMAT_VERSION}. Upgrade ved."
             )
-        self.rig = Rig.parse(json.loads(custom["ved_rig"]), path) if "ved_rig" in custom else None
+        rig = custom.get("ved_rig")
+        self.any_rig = parse_any_rig(json.loads(rig), path) if rig else None
+        # What policies can use: a rig with one arm.
+        self.rig = self.any_rig if isinstance(self.any_rig, Rig) else None
 
     def count(self, topic: Topic) -> int:
         return self._counts.get(topic.absolute_name, 0)

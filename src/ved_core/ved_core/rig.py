@@ -69,6 +69,14 @@ class Cell(Config):
 class Rig(Cell):
     arm: Arm
 
+    @property
+    def arms(self) -> dict[str, Arm]:
+        """The arms by side. The only one has no side."""
+        return {"": self.arm}
+
+    def with_one_arm(self, side: str) -> "Rig":
+        return self
+
 
 def load_rig(path: Path | str | None = None) -> Rig:
     """Load a rig file, or by default the simulated rig."""
@@ -76,4 +84,7 @@ def load_rig(path: Path | str | None = None) -> Rig:
     values = read_yaml(path)
     if isinstance(values, dict) and "left" in values:
         raise ConfigError(f"{path} describes two arms, which only the rope uses.")
-    return Rig.parse(values, path)
+    rig = Rig.parse(values, path)
+    if not np.allclose(rig.arm.mount.matrix(), np.eye(4)):
+        raise ConfigError(f"{path}: a lone arm's base is the base frame, so it takes no mount.")
+    return rig

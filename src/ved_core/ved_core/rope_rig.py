@@ -9,7 +9,6 @@ from pydantic import Field, model_validator
 from ved_core.config import Config, Metres, read_yaml
 from ved_core.errors import ConfigError
 from ved_core.rig import Arm, Cell, Rig
-from ved_core.rope import Side
 from ved_core.rope_rules import Region, Rules
 
 SIMULATED_ROPE_RIG = Path(__file__).with_name("rigs") / "simulated_rope.yaml"
@@ -81,13 +80,14 @@ class RopeRig(Cell):
             raise ValueError("left.mount must be at a smaller x than right.mount")
         return self
 
-    def arm(self, side: Side) -> Arm:
-        return self.left if side == "left" else self.right
+    @property
+    def arms(self) -> dict[str, Arm]:
+        return {"left": self.left, "right": self.right}
 
-    def with_one_arm(self, side: Side) -> Rig:
+    def with_one_arm(self, side: str) -> Rig:
         """Return the cell as one arm's guard and driver see it."""
         shared = {name: getattr(self, name) for name in Cell.model_fields}
-        return Rig(**shared, arm=self.arm(side))
+        return Rig(**shared, arm=self.arms[side])
 
     def rules(self, *, moving_arms: bool = False) -> Rules:
         task, table = self.dragging, self.table
@@ -119,12 +119,15 @@ class RopeRig(Cell):
         )
 
 
-def parse_any_rig(values: object, source: object) -> Rig | RopeRig:
+AnyRig = Rig | RopeRig
+
+
+def parse_any_rig(values: object, source: object) -> AnyRig:
     has_two_arms = isinstance(values, dict) and not values.keys().isdisjoint({"left", "right"})
     return (RopeRig if has_two_arms else Rig).parse(values, source)
 
 
-def load_any_rig(path: Path | str) -> Rig | RopeRig:
+def load_any_rig(path: Path | str) -> AnyRig:
     return parse_any_rig(read_yaml(Path(path).expanduser()), path)
 
 

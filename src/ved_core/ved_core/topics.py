@@ -1,12 +1,17 @@
 """The graph's topics, which are also an episode's. Names are relative to the namespace."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 BASE_FRAME = "base_link"
 CAMERA_FRAME = "camera_color_optical_frame"
 GRIPPER_FRAME = "gripper"
 # By `CloudConfig.frame`.
 CLOUD_FRAMES = {"base": BASE_FRAME, "camera": CAMERA_FRAME}
+
+
+def sided(side: str, name: str) -> str:
+    """Return a topic's, service's, frame's or joint's name for an arm. A lone arm has no side."""
+    return f"{side}/{name}" if side else name
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,10 @@ class Topic:
     @property
     def absolute_name(self) -> str:
         return "/" + self.name.lstrip("/")
+
+    def of(self, side: str) -> "Topic":
+        """Return this topic for one of two arms."""
+        return replace(self, name=sided(side, self.name))
 
 
 COLOR = Topic("camera/camera/color/image_raw", "sensor_msgs/msg/Image")

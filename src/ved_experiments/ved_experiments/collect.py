@@ -44,7 +44,7 @@ def _demonstrate(task: str, rig: Rig, seed: int, out: Path, number: int) -> Path
         for time, width in zip(times, plan.widths, strict=True):
             while sim.world.time < time - ARM_PERIOD / 2:
                 executor.keep_alive(sim.world.time)
-                sim.step(executor.step(sim.world.arm_state()))
+                sim.step({"": executor.step(sim.world.arm_state())})
             episode.write(time, {topics.WIDTH_COMMAND: messages.width_message(time, width)})
             episode.write_observation(sim.observe())
         if not sim.success:

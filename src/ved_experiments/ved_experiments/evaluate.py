@@ -64,7 +64,7 @@ class Rollout:
                 elif sim.frame_due:
                     # The arm would pass over this frame's chunk, so neither is made.
                     executor.keep_alive(sim.world.time)
-                sim.step(executor.step(sim.world.arm_state()))
+                sim.step({"": executor.step(sim.world.arm_state())})
         return Outcome(sim.success, sim.elapsed, sim.stages, executor.guard.fault)
 
     def _look(self, watcher: Watcher | None) -> None:

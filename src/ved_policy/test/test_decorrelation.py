@@ -49,7 +49,7 @@ def test_detours_keep_the_papers_limits_and_clear_the_real_dish(demo, decorrelat
         assert rig.workspace.contains(path[:, :3, 3]).all()
         np.testing.assert_allclose(path[-1], demo.poses[pre_grasp], atol=1e-9)
         for pose in path:
-            sim.world.place_arm(sim.world.kinematics.solve(pose, np.array(rig.arm.home)))
+            sim.world.arms[""].place(sim.kinematics.solve(pose, np.array(rig.arm.home)))
             collisions += not all(sim.world.is_clear_of(name, 0) for name in ("dish", "table"))
     assert len(detours) > 50
     assert collisions == 0

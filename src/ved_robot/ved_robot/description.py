@@ -1,5 +1,6 @@
 """One URDF for a rig's arm and gripper, joined from the models in airo-models."""
 
+from copy import deepcopy
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -10,7 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from ved_core.poses import make_pose
 from ved_core.rig import Arm
-from ved_core.topics import GRIPPER_FRAME
+from ved_core.topics import GRIPPER_FRAME, sided
 
 # The 2F-85 from its mounting face to the closed fingertips, and its full opening.
 GRIPPER_LENGTH = 0.163
@@ -54,6 +55,16 @@ def describe_robot(arm: Arm) -> Element:
     robot.extend(gripper)
     add_joint(robot, GRIPPER_FRAME, "gripper_base_link", make_pose((0, 0, -GRIPPER_LENGTH)))
     return robot
+
+
+def with_side(robot: Element, side: str) -> Element:
+    """Return a copy in which every link and joint has the name of an arm's side."""
+    renamed = deepcopy(robot)
+    keys = {"link": "name", "joint": "name", "parent": "link", "child": "link", "mimic": "joint"}
+    for element in renamed.iter():
+        if key := keys.get(element.tag):
+            element.set(key, sided(side, element.attrib[key]))
+    return renamed
 
 
 def add_joint(

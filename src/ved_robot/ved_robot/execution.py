@@ -13,6 +13,7 @@ from ved_core.rig import Rig
 from ved_robot.ensembling import ensemble_target
 from ved_robot.guard import Guard
 from ved_robot.kinematics import Kinematics
+from ved_robot.partner import Partner
 
 
 class Executor:
@@ -24,6 +25,7 @@ class Executor:
             every frame makes a policy dither.
         latency: How long after its stamp a chunk may first be used. Lockstep simulation sets
             this, so that the result does not depend on when chunks really arrive.
+        partner: The other arm, in a cell with two.
     """
 
     def __init__(
@@ -33,20 +35,22 @@ class Executor:
         replan_period: float,
         latency: float = 0,
         ensemble: Ensemble = "newest",
+        partner: Partner | None = None,
     ) -> None:
         self._ensemble = ensemble
         self.kinematics = Kinematics(rig.arm)
-        self.guard = Guard(rig, self.kinematics)
+        self.guard = Guard(rig, self.kinematics, partner)
         self._max_age = rig.limits.chunk_age
         self._period, self._replan_period, self._latency = period, replan_period, latency
-        self._check_home(np.array(rig.arm.home))
+        self._check_home(rig)
         self.start()
 
-    def _check_home(self, home: np.ndarray) -> None:
+    def _check_home(self, rig: Rig) -> None:
         """Refuse a rig whose home the guard forbids. This also compiles all that a step needs."""
+        home = np.array(rig.arm.home)
         state, pose = ArmState(0, home, 0, 0), self.kinematics.gripper_pose(home)
         try:
-            self.guard.step(state, ArmCommand(home, 0), pose, 0, self._period)
+            Guard(rig, self.kinematics).step(state, ArmCommand(home, 0), pose, 0, self._period)
         except UnsafeMotion as error:
             raise ConfigError(f"The rig's arm.home is not allowed. {error}") from None
 

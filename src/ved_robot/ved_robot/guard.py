@@ -10,6 +10,7 @@ from ved_core.poses import is_rigid
 from ved_core.rig import Rig
 from ved_robot.description import GRIPPER_OPENING, lowest_point
 from ved_robot.kinematics import JOINT_LIMITS, Kinematics
+from ved_robot.partner import Partner
 
 # The arm's joints as balls: what to call each, the link at its centre, and its radius.
 _BALLS = (
@@ -29,8 +30,8 @@ class Guard:
     step until `reset`.
     """
 
-    def __init__(self, rig: Rig, kinematics: Kinematics) -> None:
-        self._rig, self._kinematics = rig, kinematics
+    def __init__(self, rig: Rig, kinematics: Kinematics, partner: Partner | None = None) -> None:
+        self._rig, self._kinematics, self._partner = rig, kinematics, partner
         self._balls = [(name, kinematics.links.index(link), size) for name, link, size in _BALLS]
         self.fault = ""
 
@@ -46,6 +47,10 @@ class Guard:
                 self.check_pose(pose, width)
                 joints = self._slowed(last.joints, pose, period)
                 self.check_joints(joints, max(width, state.width))
+                if self._partner:
+                    before = self._kinematics.link_poses(last.joints, state.width)
+                    after = self._kinematics.link_poses(joints, state.width)
+                    self._partner.check(before, after, state.stamp, period)
                 return ArmCommand(joints, width)
             except UnsafeMotion as error:
                 self.latch(str(error))

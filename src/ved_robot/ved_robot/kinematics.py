@@ -46,25 +46,30 @@ class Joint:
 
 
 class Kinematics:
+    """Poses are in the rig's base frame, wherever in it the arm is mounted."""
+
     def __init__(self, arm: Arm) -> None:
         self.description = describe_robot(arm)
         self.tree = _parents_first(self.description, BASE_FRAME)
         self.links = [BASE_FRAME, *(joint.child for joint in self.tree)]
         self._solver = getattr(ur_analytic_ik, arm.model)
+        self._mount = arm.mount.matrix()
+        # The solver works in the controller's frame, which is the mount turned half a turn.
+        self.base_from_controller = self._mount @ HALF_TURN
+        self._controller_from_base = invert(self.base_from_controller)
         self._flange_from_gripper = arm.flange_from_gripper.matrix()
         self._gripper_from_flange = invert(self._flange_from_gripper)
 
     def link_poses(self, joints: np.ndarray, width: float) -> np.ndarray:
         """Return (L, 4, 4) `base_from_link`, in the order of `links`."""
         positions = np.append(joints, finger_angle(width))
-        poses = {BASE_FRAME: np.eye(4)}
+        poses = {BASE_FRAME: self._mount}
         for joint in self.tree:
             poses[joint.child] = poses[joint.parent] @ joint.parent_from_child(positions)
         return np.array(list(poses.values()))
 
     def gripper_pose(self, joints: np.ndarray) -> np.ndarray:
-        # The solver works in the controller's frame, which is base_link turned half a turn.
-        flange: np.ndarray = HALF_TURN @ self._solver.forward_kinematics(*joints)
+        flange: np.ndarray = self.base_from_controller @ self._solver.forward_kinematics(*joints)
         return flange @ self._flange_from_gripper
 
     def solve(self, base_from_gripper: np.ndarray, near: np.ndarray) -> np.ndarray | None:
@@ -72,7 +77,7 @@ class Kinematics:
 
         Each angle is within half a turn of `near`, so it may lie beyond JOINT_LIMITS.
         """
-        flange = HALF_TURN @ base_from_gripper @ self._gripper_from_flange
+        flange = self._controller_from_base @ base_from_gripper @ self._gripper_from_flange
         solutions = np.reshape(self._solver.inverse_kinematics(flange), (-1, 6))
         moves = (solutions[np.isfinite(solutions).all(axis=1)] - near + np.pi) % (2 * np.pi) - np.pi
         return near + moves[np.argmin((moves**2).sum(axis=1))] if len(moves) else None

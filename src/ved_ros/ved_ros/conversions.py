@@ -21,8 +21,8 @@ from ved_core.messages import (
     tf_message,
     time_message,
 )
-from ved_core.rig import Rig
-from ved_core.topics import BASE_FRAME, CAMERA_FRAME
+from ved_core.rope_rig import AnyRig
+from ved_core.topics import BASE_FRAME, CAMERA_FRAME, sided
 
 for _path in Path(get_package_share_directory("ved_interfaces"), "msg").glob("*.msg"):
     TYPES.register(get_types_from_msg(_path.read_text(), f"ved_interfaces/msg/{_path.stem}"))
@@ -70,6 +70,12 @@ def clock_message(time: float) -> Message:
     return make("rosgraph_msgs/Clock", time_message(time))
 
 
-def calibration_message(rig: Rig) -> Message:
-    camera = rig.camera.base_from_camera.matrix()
-    return tf_message(0, {("world", BASE_FRAME): np.eye(4), (BASE_FRAME, CAMERA_FRAME): camera})
+def calibration_message(rig: AnyRig) -> Message:
+    edges = {
+        ("world", BASE_FRAME): np.eye(4),
+        (BASE_FRAME, CAMERA_FRAME): rig.camera.base_from_camera.matrix(),
+    }
+    for side, arm in rig.arms.items():
+        if side:
+            edges[BASE_FRAME, sided(side, BASE_FRAME)] = arm.mount.matrix()
+    return tf_message(0, edges)

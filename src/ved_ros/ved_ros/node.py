@@ -1,10 +1,12 @@
 """The base of every ved node: settings, topics, /diagnostics and a main that fails loudly."""
 
+import json
 import signal
 import sys
 import time
 from collections.abc import Callable, Mapping
 from enum import IntEnum
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
@@ -19,12 +21,16 @@ from rclpy.signals import SignalHandlerOptions
 
 import ved_ros.conversions  # noqa: F401  (registers ved's own message types)
 from ved_core import messages, topics
-from ved_core.errors import VedError
+from ved_core.errors import ConfigError, VedError
 from ved_core.messages import Message, make
 from ved_core.rig import Rig, load_rig
+from ved_core.rope_rig import AnyRig, RopeRig, parse_any_rig
 from ved_core.topics import Topic
 
 T = TypeVar("T", str, int, float, bool, list[str])
+
+# The key in /diagnostics under which a node lists the nodes that it has discovered.
+SEES = "sees"
 
 
 class Level(IntEnum):
@@ -56,9 +62,26 @@ class Node(rclpy.node.Node):
         value: T = self.declare_parameter(name, default, descriptor).value
         return value
 
-    def rig_setting(self) -> Rig:
+    @cached_property
+    def any_rig(self) -> AnyRig:
         text = self.setting("rig", "", "The rig as JSON. By default, the simulated one.")
-        return Rig.model_validate_json(text) if text else load_rig()
+        return parse_any_rig(json.loads(text), "The rig parameter") if text else load_rig()
+
+    @cached_property
+    def side(self) -> str:
+        side = self.setting("side", "", "Which of two arms this node serves.")
+        if side not in self.any_rig.arms:
+            raise ConfigError(f"side must be one of {list(self.any_rig.arms)}; got '{side}'.")
+        return side
+
+    def rig_setting(self) -> Rig:
+        """Return the rig as this node's arm sees it."""
+        return self.any_rig.with_one_arm(self.side)
+
+    def rope_rig_setting(self) -> RopeRig:
+        if not isinstance(self.any_rig, RopeRig):
+            raise ConfigError("The rig parameter must describe two arms and a rope.")
+        return self.any_rig
 
     def model_setting(self) -> Path:
         return Path(self.setting("model", "", "The model's file."))
@@ -86,9 +109,14 @@ class Node(rclpy.node.Node):
         self.subscribe_serialized(topic, on_bytes, reliable=reliable)
 
     def subscribe_serialized(
-        self, topic: Topic, callback: Callable[[bytes], None], *, reliable: bool = True
+        self,
+        topic: Topic,
+        callback: Callable[[bytes], None],
+        *,
+        reliable: bool = True,
+        depth: int = 10,
     ) -> None:
-        qos = _qos(topic, reliable)
+        qos = _qos(topic, reliable, depth)
         self.create_subscription(_class_of(topic), topic.name, callback, qos, raw=True)
 
     def every(self, period: float, callback: Callable[[], None]) -> None:
@@ -132,6 +160,7 @@ class Node(rclpy.node.Node):
             make("diagnostic_msgs/KeyValue", key, f"{value:.6g}")
             for key, value in dict(self.figures).items()
         ]
+        values.append(make("diagnostic_msgs/KeyValue", SEES, " ".join(self.get_node_names())))
         fields = (self._level, self.get_name(), self._summary, "ved", values)
         status = make("diagnostic_msgs/DiagnosticStatus", *fields)
         head = messages.header(self.get_clock().now().nanoseconds / 1e9)
@@ -163,6 +192,7 @@ def run_node(make_node: Callable[[], Node]) -> None:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         if node is not None:
+            node.stopping = False
             node.close()
             node.destroy_node()
         rclpy.try_shutdown()
@@ -174,9 +204,9 @@ def _class_of(topic: Topic) -> Any:
     return getattr(import_module(f"{package}.msg"), name)
 
 
-def _qos(topic: Topic, reliable: bool = True) -> QoSProfile:
+def _qos(topic: Topic, reliable: bool = True, depth: int = 10) -> QoSProfile:
     return QoSProfile(
-        depth=10,
+        depth=depth,
         reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
         durability=DurabilityPolicy.TRANSIENT_LOCAL if topic.latched else DurabilityPolicy.VOLATILE,
     )

@@ -40,7 +40,7 @@ def test_an_idle_arm_leaves_the_dish_alone_and_runs_out_of_time(sim):
     sim.reset(0, 0)
     start = sim.world.pose_of("dish")
     while not sim.finished:
-        sim.step(None)
+        sim.step({})
     assert sim.stages == {"grasp": False, "rotate": False}
     np.testing.assert_allclose(sim.world.pose_of("dish"), start, atol=2e-3)
 
@@ -50,17 +50,15 @@ def test_novel_starts_are_open_clear_and_away_from_home(sim, rig):
         sim.reset(0, index, Start.NOVEL)
         state = sim.world.arm_state()
         assert np.abs(state.joints - rig.arm.home).max() > 0.3
-        sim.step(None)
+        sim.step({})
         assert (state.width, sim.world.arm_state().force) == (0.085, 0)
 
 
 def test_pressing_on_the_table_is_felt(sim, rig):
     sim.reset(0, 0)
     for height in np.linspace(0.18, -0.01, 40):
-        joints = sim.world.kinematics.solve(
-            pointing_down((0.25, 0.25, height), np.pi), rig.arm.home
-        )
-        sim.step(ArmCommand(joints, 0.085))
+        joints = sim.kinematics.solve(pointing_down((0.25, 0.25, height), np.pi), rig.arm.home)
+        sim.step({"": ArmCommand(joints, 0.085)})
     assert sim.world.arm_state().force > rig.limits.force
 
 
@@ -86,10 +84,10 @@ def test_the_mask_matches_pybullets_rendering_of_the_full_meshes(sim, rig, tmp_p
     sim.reset(0, 0, Start.NOVEL)
     joints, camera = sim.world.arm_state().joints, rig.camera.base_from_camera.matrix()
     mask = RobotMasker(rig.arm)(capture(sim, PERFECT), camera, joints, 0.085)
-    links = np.linalg.inv(camera) @ sim.world.kinematics.link_poses(joints, 0.085)
+    links = np.linalg.inv(camera) @ sim.kinematics.link_poses(joints, 0.085)
     drawn = rasterize(robot_mesh(rig.arm), links, INTRINSICS).nearness > 0
 
-    urdf = ElementTree.tostring(sim.world.kinematics.description, encoding="unicode")
+    urdf = ElementTree.tostring(sim.kinematics.description, encoding="unicode")
     (tmp_path / "robot.urdf").write_text(urdf.replace("file://", ""))
     client = Connection()
     robot = client.loadURDF(str(tmp_path / "robot.urdf"))

@@ -49,21 +49,31 @@ def load_robot(client: Connection, arm: Arm) -> int:
         SubElement(joint, "axis", xyz=f"{side} 0 0")
         travel = str(GRIPPER_OPENING / 2)
         SubElement(joint, "limit", lower="0", upper=travel, effort="100", velocity="1")
+    return load_description(client, robot, arm.mount.matrix())
+
+
+def load_description(client: Connection, robot: Element, mount: np.ndarray) -> int:
     for link in robot.findall("link"):
         # The camera has its own renderer. PyBullet gives a link with no inertia a kilogram.
         link[:] = [element for element in link if element.tag != "visual"]
         if link.find("inertial") is None:
-            _add_inertia(link, 0.0)
+            add_inertia(link, 0.0)
     for mesh in robot.iter("mesh"):
         mesh.set("filename", mesh.attrib["filename"].removeprefix("file://"))
-    return _load(client, robot, np.eye(4), fixed=True)
+    return load_urdf(client, robot, mount, fixed=True)
+
+
+def joint_numbers(client: Connection, body: int) -> dict[str, int]:
+    """Return the number of each joint, which is also that of its child link."""
+    joints = range(client.getNumJoints(body))
+    return {client.getJointInfo(body, joint)[1].decode(): joint for joint in joints}
 
 
 def load_body(client: Connection, body: Body) -> int:
     # A URDF link takes any number of shapes, where createCollisionShapeArray takes 16.
     robot = Element("robot", name="body")
     link = SubElement(robot, "link", name="body")
-    _add_inertia(link, body.mass)
+    add_inertia(link, body.mass)
     for shape in body.shapes:
         collision = SubElement(link, "collision")
         rpy = pybullet.getEulerFromQuaternion(quaternion_of(shape.pose))
@@ -74,12 +84,12 @@ def load_body(client: Connection, body: Body) -> int:
             SubElement(geometry, "cylinder", radius=radius, length=length)
         else:
             SubElement(geometry, "box", size=text_of(np.array(shape.size)))
-    number = _load(client, robot, body.pose, fixed=not body.mass)
+    number = load_urdf(client, robot, body.pose, fixed=not body.mass)
     client.changeDynamics(number, -1, lateralFriction=body.friction)
     return number
 
 
-def _load(client: Connection, robot: Element, pose: np.ndarray, *, fixed: bool) -> int:
+def load_urdf(client: Connection, robot: Element, pose: np.ndarray, *, fixed: bool) -> int:
     with TemporaryDirectory() as folder:
         path = str(Path(folder, "model.urdf"))
         ElementTree.ElementTree(robot).write(path, encoding="utf-8")
@@ -89,11 +99,11 @@ def _load(client: Connection, robot: Element, pose: np.ndarray, *, fixed: bool) 
 
 def _add_box(robot: Element, name: str, size: np.ndarray, mass: float) -> None:
     link = SubElement(robot, "link", name=name)
-    _add_inertia(link, mass)
+    add_inertia(link, mass)
     SubElement(SubElement(SubElement(link, "collision"), "geometry"), "box", size=text_of(size))
 
 
-def _add_inertia(link: Element, mass: float) -> None:
+def add_inertia(link: Element, mass: float) -> None:
     """Give a link its mass. PyBullet works out the moments from its collision shape."""
     inertial = SubElement(link, "inertial")
     SubElement(inertial, "mass", value=str(mass))

@@ -1,5 +1,6 @@
 """One episode of a task: its scene, start, camera, clock and score."""
 
+from collections.abc import Mapping
 from enum import StrEnum
 from functools import cached_property
 
@@ -8,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from ved_core.chunks import STEP
 from ved_core.errors import ConfigError, UnsafeMotion
-from ved_core.frames import STAMP_TOLERANCE, ArmCommand, GripperState, Observation
+from ved_core.frames import STAMP_TOLERANCE, ArmCommand, Frame, GripperState, Observation
 from ved_core.motion import turned
 from ved_core.phases import Phase, find_phases
 from ved_core.rig import Rig
@@ -34,8 +35,9 @@ class Simulation:
         if rig.table_height != 0:
             raise ConfigError(f"Simulated tasks need table_height: 0; got {rig.table_height}.")
         self._task_type = load_task(task)
-        self.world = World(rig)
-        self._guard = Guard(rig, self.world.kinematics)
+        self.rig, self.world = rig, World(rig)
+        self.kinematics = self.world.kinematics[""]
+        self._guard = Guard(rig, self.kinematics)
 
     def reset(
         self,
@@ -57,19 +59,21 @@ class Simulation:
         self.stages = dict.fromkeys(self._task.score(self.world), False)
         self.success = False
 
-    def step(self, command: ArmCommand | None) -> None:
-        self.world.step(command)
+    def step(self, commands: Mapping[str, ArmCommand | None]) -> None:
+        self.world.step(commands)
         self._ticks += 1
         if self.frame_due:
             holding = self._task.score(self.world)
             self.stages = {name: self.stages[name] or now for name, now in holding.items()}
             self.success = list(holding.values())[-1]
 
+    def capture(self) -> Frame:
+        return self.camera.capture(frame_generator(Stream.CAMERA, self._seed, self.world.time))
+
     def observe(self) -> Observation:
-        frame = self.camera.capture(frame_generator(Stream.CAMERA, self._seed, self.world.time))
         state = self.world.arm_state()
-        gripper = GripperState(self.world.kinematics.gripper_pose(state.joints), state.width)
-        return Observation(frame, gripper, state.joints)
+        gripper = GripperState(self.kinematics.gripper_pose(state.joints), state.width)
+        return Observation(self.capture(), gripper, state.joints)
 
     @property
     def frame_due(self) -> bool:
@@ -91,7 +95,7 @@ class Simulation:
 
     def _draw(self, rng: np.random.Generator) -> tuple[Task, Script]:
         task = self._task_type(rng)
-        script = Script(self.world.kinematics.gripper_pose(np.array(self.world.rig.arm.home)))
+        script = Script(self.kinematics.gripper_pose(np.array(self.rig.arm.home)))
         task.demonstrate(script, rng)
         return task, script
 
@@ -103,14 +107,14 @@ class Simulation:
             turn = Rotation.from_rotvec(random_direction(rng) * rng.uniform(0, np.radians(45)))
             pose = turned(turn.as_matrix(), rng.choice(later))
             pose[:3, 3] += random_direction(rng) * 0.1 * rng.random() ** (1 / 3)
-            joints = self.world.kinematics.solve(pose, np.array(self.world.rig.arm.home))
+            joints = self.kinematics.solve(pose, np.array(self.rig.arm.home))
             if joints is None:
                 continue
             try:
                 self._guard.check_joints(joints, GRIPPER_OPENING)
             except UnsafeMotion:
                 continue
-            self.world.place_arm(joints)
+            self.world.arms[""].place(joints)
             if all(self.world.is_clear_of(name, 0.002) for name in self.world.bodies):
                 return
         raise ConfigError("No novel start is free of collisions and inside the rig's workspace.")

@@ -11,7 +11,7 @@ from launch.actions import IncludeLaunchDescription
 from launch_testing.actions import ReadyToTest
 
 from launch import LaunchDescription
-from ved_bringup.graph import environment
+from ved_bringup.graph.spec import environment
 from ved_core import topics
 from ved_ros.node import Node
 

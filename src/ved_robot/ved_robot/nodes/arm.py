@@ -15,9 +15,11 @@ from ved_core.chunks import Ensemble
 from ved_core.errors import DataError, UnsafeMotion
 from ved_core.frames import STAMP_TOLERANCE, ArmCommand
 from ved_core.messages import Message
+from ved_core.rig import Rig
 from ved_interfaces.action import RunEpisode
 from ved_robot.execution import Executor
 from ved_robot.nodes.state_publisher import StatePublisher
+from ved_robot.partner import Partner
 from ved_ros.conversions import chunk_of, command_message, state_of
 from ved_ros.node import Level, Node, run_node
 
@@ -33,12 +35,14 @@ class _Episode:
 class Arm(Node):
     def __init__(self) -> None:
         super().__init__("arm")
+        rig, side = self.rig_setting(), self.side
         self._follower = Executor(
-            self.rig_setting(),
+            rig,
             self.setting("period", 0.05, "Seconds between the driver's states."),
             self.setting("replan_period", 0.8, "Seconds between the chunks that are taken."),
             self.setting("latency", 0.0, "Seconds from a chunk's stamp to its first use."),
             cast(Ensemble, self.setting("ensemble", "newest", "How chunks are combined.")),
+            self._watch_partner(rig),
         )
         self._timeout = self.setting("timeout", 0.5, "Seconds of driver silence that are a fault.")
         self._guard = self._follower.guard
@@ -46,15 +50,16 @@ class Arm(Node):
         self._busy = False
         self._stamp = self._newest_chunk = self._heard = 0.0
 
-        self._state_publisher = StatePublisher(self, self._follower.kinematics)
-        self.advertise(topics.DRIVER_COMMAND, topics.WIDTH_COMMAND, topics.ARM_STATUS)
-        self.subscribe(topics.DRIVER_STATE, self._on_state)
-        self.subscribe(topics.ACTION_CHUNK, self._on_chunk)
-        self.create_service(Trigger, "arm/reset_fault", self._on_reset_fault)
+        self._state_publisher = StatePublisher(self, self._follower.kinematics, side)
+        outputs = (topics.DRIVER_COMMAND, topics.WIDTH_COMMAND, topics.ARM_STATUS)
+        self.advertise(*(topic.of(side) for topic in outputs))
+        self.subscribe(topics.DRIVER_STATE.of(side), self._on_state)
+        self.subscribe(topics.ACTION_CHUNK.of(side), self._on_chunk)
+        self.create_service(Trigger, topics.sided(side, "arm/reset_fault"), self._on_reset_fault)
         self._server = ActionServer(
             self,
             RunEpisode,
-            "run_episode",
+            topics.sided(side, "run_episode"),
             self._execute,
             goal_callback=self._on_goal,
             cancel_callback=lambda _: CancelResponse.ACCEPT,
@@ -64,6 +69,25 @@ class Arm(Node):
 
     def close(self) -> None:
         self._command(None)
+
+    def _watch_partner(self, rig: Rig) -> Partner | None:
+        """In a cell with two arms, follow the other's state, and stop if it stops."""
+        other = next((side for side in self.any_rig.arms if side != self.side), None)
+        if other is None:
+            return None
+        partner = Partner(rig, self.any_rig.arms[other])
+
+        def on_status(status: Message) -> None:
+            episode = self._episode
+            if episode and status.fault and messages.stamp_of(status) > episode.start:
+                self._guard.latch(f"The {other} arm stopped. {status.fault}")
+                self._end_episode_if_over()
+
+        self.subscribe(topics.ARM_STATUS.of(other), on_status)
+        self.subscribe(
+            topics.DRIVER_STATE.of(other), lambda state: setattr(partner, "state", state_of(state))
+        )
+        return partner
 
     def _on_goal(self, goal: RunEpisode.Goal) -> GoalResponse:
         if self._busy or self._guard.fault or not goal.time_limit > 0:
@@ -129,7 +153,7 @@ class Arm(Node):
             return
         if time.monotonic() - self._heard > self._timeout:
             self._guard.latch(f"The arm's driver has been silent for {self._timeout} s.")
-        for topic in (topics.ACTION_CHUNK, topics.DRIVER_STATE):
+        for topic in (topics.ACTION_CHUNK.of(self.side), topics.DRIVER_STATE.of(self.side)):
             if self.count_publishers(topic.name) > 1:
                 self._guard.latch(
                     f"Two nodes publish {topic.name}. Give each graph its own ROS_DOMAIN_ID."
@@ -149,9 +173,10 @@ class Arm(Node):
             episode.ended.set_result(None)
 
     def _command(self, command: ArmCommand | None) -> None:
-        self.publish({topics.DRIVER_COMMAND: command_message(self._stamp, command)})
+        self.publish({topics.DRIVER_COMMAND.of(self.side): command_message(self._stamp, command)})
         if command is not None:
-            self.publish({topics.WIDTH_COMMAND: messages.width_message(self._stamp, command.width)})
+            width = messages.width_message(self._stamp, command.width)
+            self.publish({topics.WIDTH_COMMAND.of(self.side): width})
 
     def _publish_status(self) -> None:
         running, fault = self._episode is not None, self._guard.fault
@@ -164,7 +189,7 @@ class Arm(Node):
             fault=fault,
             newest_chunk=messages.time_message(self._newest_chunk),
         )
-        self.publish({topics.ARM_STATUS: status})
+        self.publish({topics.ARM_STATUS.of(self.side): status})
         if fault:
             self.report(Level.ERROR, f"Stopped. {fault}")
         elif self._episode and holding and self._episode.elapsed > 0.5:

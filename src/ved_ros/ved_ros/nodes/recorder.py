@@ -1,6 +1,7 @@
 """Writes the graph's topics as episodes."""
 
 import struct
+import time
 from functools import partial
 from pathlib import Path
 
@@ -15,36 +16,58 @@ from ved_ros.node import Level, Node, run_node
 
 # Each of these starts with a header.
 STAMPED = (
-    *topics.observed(gripper=True, joints=True),
-    topics.WIDTH_COMMAND,
+    *topics.observed(gripper=False, joints=False),
     topics.CLOUD,
-    topics.ACTION_CHUNK,
-    topics.PREDICTED_PATH,
-    topics.ARM_STATUS,
     topics.TASK_STATUS,
     topics.DIAGNOSTICS,
 )
-# These were sent before any episode began, and go at the start of each.
-STATIC = (topics.TF_STATIC, topics.ROBOT_DESCRIPTION)
+STAMPED_BY_ARM = (
+    topics.GRIPPER_POSE,
+    topics.GRIPPER_WIDTH,
+    topics.JOINT_STATES,
+    topics.WIDTH_COMMAND,
+    topics.ACTION_CHUNK,
+    topics.PREDICTED_PATH,
+    topics.ARM_STATUS,
+)
+# How many messages of a topic wait while the disk is slow.
+BACKLOG = 100
 
 
 class Recorder(Node):
     def __init__(self) -> None:
         super().__init__("recorder")
-        self._rig = self.rig_setting()
+        self._rig = self.any_rig
         self._folder = Path(self.setting("folder", "", "Where episodes go."))
         reliable = self.setting("reliable", True, "False also hears best-effort publishers.")
         self._episode: EpisodeWriter | None = None
         self._static: dict[bytes, Topic] = {}
-        for topic in (*STAMPED, *STATIC, topics.TF):
-            callback = partial(self._on_message, topic)
-            self.subscribe_serialized(topic, callback, reliable=reliable or topic.latched)
+        self._received, sides = 0, self._rig.arms
+        self._stamped = {*STAMPED, *(t.of(side) for t in STAMPED_BY_ARM for side in sides)}
+        # These were sent before any episode began, and go at the start of each.
+        self._sent_once = {topics.TF_STATIC, *map(topics.ROBOT_DESCRIPTION.of, sides)}
+        for topic in (*self._stamped, *self._sent_once, topics.TF):
+            self.subscribe_serialized(
+                topic,
+                partial(self._on_message, topic),
+                reliable=reliable or topic.latched,
+                depth=BACKLOG,
+            )
         self.create_service(StartRecording, "recorder/start", self._on_start)
         self.create_service(Trigger, "recorder/stop", self._on_stop)
         if self.setting("autostart", False, "Record one episode, from start-up to shutdown."):
             print(f"Bag: {self._open(0.0)}", flush=True)
 
     def close(self) -> None:
+        """Write what has arrived but is still queued. A camera that goes on cannot hold this up."""
+        deadline = time.monotonic() + 3
+        while self._episode is not None and time.monotonic() < deadline:
+            self._received = 0
+            if not self.spin_until(lambda: self._received, 0.2):
+                break
+        self._finish()
+
+    def _finish(self) -> None:
         if self._episode is not None:
             self._episode.close()
             self._episode = None
@@ -58,14 +81,15 @@ class Recorder(Node):
         return path
 
     def _on_message(self, topic: Topic, data: bytes) -> None:
-        if topic in STATIC:
+        self._received += 1
+        if topic in self._sent_once:
             self._static[data] = topic
         if self._episode is None:
             return
-        if topic in STATIC:
+        if topic in self._sent_once:
             self._unwritten[data] = topic
             return
-        stamp = _header_stamp(data) if topic in STAMPED else self._time
+        stamp = _header_stamp(data) if topic in self._stamped else self._time
         # Before the first /clock the time is zero, which would stretch the bag back to 1970.
         if stamp < self._start or stamp == 0:
             return
@@ -89,7 +113,7 @@ class Recorder(Node):
             response.message = "Nothing is being recorded."
         else:
             response.success, response.message = True, str(self._episode.path)
-            self.close()
+            self._finish()
         return response
 
 

@@ -6,6 +6,8 @@ holds every chunk that is due, so the result does not depend on load. Otherwise 
 
 import time
 from collections import deque
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -20,25 +22,45 @@ from ved_sim.simulation import Simulation, Start
 from ved_sim.timing import ARM_PERIOD, EPISODE_SPACING, LATENCY, LOCKSTEP_TIMEOUT
 
 
+@dataclass
+class _Link:
+    """What the simulator has last heard from an arm's node."""
+
+    command: ArmCommand | None = None
+    answered: float = 0.0
+    newest_chunk: float = 0.0
+    running: bool = False
+
+    def take_status(self, status: Message) -> None:
+        self.running, self.newest_chunk = status.running, messages.seconds_of(status.newest_chunk)
+
+
 class Sim(Node):
     def __init__(self) -> None:
         super().__init__("sim")
-        rig = self.rig_setting()
-        self._sim = Simulation(self.setting("task", "rotate_plate", "The scene."), rig)
+        rig = self.any_rig
+        self._sim = Simulation(
+            self.setting("task", "rotate_plate", "The scene."), self.rig_setting()
+        )
         self._lockstep = self.setting("lockstep", True, "Wait for the arm and the policy.")
         self._sim.reset(self.setting("seed", 0, "Chooses the first scene."), 0, time=1.0)
-        self._sim.observe()
-        self._command: ArmCommand | None = None
-        self._answered = self._newest_chunk = 0.0
+        self._sim.capture()
+        self._arms = {side: _Link() for side in rig.arms}
         self._unanswered: deque[float] = deque(maxlen=10)
-        self._running = self._pause_when_idle = self._published = False
+        self._pause_when_idle = self._published = False
 
-        self.advertise(topics.CLOCK, topics.TF_STATIC, topics.DRIVER_STATE, topics.TASK_STATUS)
+        self.advertise(topics.CLOCK, topics.TF_STATIC, topics.TASK_STATUS)
         self.advertise(*topics.observed(gripper=False, joints=False))
         self.publish({topics.TF_STATIC: calibration_message(rig)})
-        self.subscribe(topics.DRIVER_COMMAND, self._on_command)
-        self.subscribe(topics.ARM_STATUS, self._on_arm_status)
+        for side, link in self._arms.items():
+            self.advertise(topics.DRIVER_STATE.of(side))
+            self.subscribe(topics.DRIVER_COMMAND.of(side), partial(self._on_command, side))
+            self.subscribe(topics.ARM_STATUS.of(side), link.take_status)
         self.create_service(ResetScene, "sim/reset", self._on_reset)
+
+    @property
+    def _running(self) -> bool:
+        return all(link.running for link in self._arms.values())
 
     def run(self) -> int:
         wait_for_nodes(self)
@@ -64,25 +86,27 @@ class Sim(Node):
     def _is_answered(self) -> bool:
         now = self._sim.world.time
         due = [stamp for stamp in self._unanswered if stamp + LATENCY <= now + 1.5 * ARM_PERIOD]
-        return not self._running or (
-            self._answered >= now - STAMP_TOLERANCE
-            and self._newest_chunk >= max(due, default=0) - STAMP_TOLERANCE
+        return not self._running or all(
+            link.answered >= now - STAMP_TOLERANCE
+            and link.newest_chunk >= max(due, default=0) - STAMP_TOLERANCE
+            for link in self._arms.values()
         )
 
     def _step(self) -> None:
         # A reset may have come while waiting.
         if self._published and not self._is_paused():
-            self._sim.step(self._command)
+            self._sim.step({side: link.command for side, link in self._arms.items()})
             self._published = False
 
     def _publish(self) -> None:
         sim, now = self._sim, self._sim.world.time
         self._published = True
         self.publish({topics.CLOCK: clock_message(now)})
-        self.publish({topics.DRIVER_STATE: state_message(sim.world.arm_state())})
+        for side in self._arms:
+            self.publish({topics.DRIVER_STATE.of(side): state_message(sim.world.arm_state(side))})
         if sim.frame_due:
             self._unanswered.append(now)
-            self.publish(messages.frame_messages(sim.observe().frame))
+            self.publish(messages.frame_messages(sim.capture()))
             status = messages.make(
                 "ved_interfaces/TaskStatus",
                 header=messages.header(now),
@@ -94,25 +118,24 @@ class Sim(Node):
             )
             self.publish({topics.TASK_STATUS: status})
 
-    def _on_command(self, message: Message) -> None:
-        command = command_of(message)
-        if command is None and self._command is not None:
-            self._sim.world.stop_arm()
-        self._answered, self._command = messages.stamp_of(message), command
-
-    def _on_arm_status(self, status: Message) -> None:
-        self._running, self._newest_chunk = status.running, messages.seconds_of(status.newest_chunk)
+    def _on_command(self, side: str, message: Message) -> None:
+        link, command = self._arms[side], command_of(message)
+        if command is None and link.command is not None:
+            self._sim.world.arms[side].stop()
+        link.answered, link.command = messages.stamp_of(message), command
 
     def _on_reset(
         self, request: ResetScene.Request, response: ResetScene.Response
     ) -> ResetScene.Response:
-        if self._running:
+        if any(link.running for link in self._arms.values()):
             response.message = "The arm is running an episode."
             return response
         start = EPISODE_SPACING * (self._sim.world.time // EPISODE_SPACING + 1)
         kind = Start.NOVEL if request.novel_start else Start.SEEN
         self._sim.reset(request.seed, request.episode, kind, time=start)
-        self._pause_when_idle, self._published, self._command = request.pause_when_idle, False, None
+        self._pause_when_idle, self._published = request.pause_when_idle, False
+        for link in self._arms.values():
+            link.command = None
         self._unanswered.clear()
         response.success, response.start.sec = True, int(start)
         return response

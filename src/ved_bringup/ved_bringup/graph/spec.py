@@ -1,0 +1,113 @@
+"""A graph as plain values, and the parts that every set-up has."""
+
+import os
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ved_bringup.arguments import Arguments
+from ved_core.errors import ConfigError
+from ved_core.rope_rig import AnyRig
+
+CONFIG = Path(__file__).parents[1] / "config"
+
+Parameter = str | int | float | bool | list[str]
+
+
+@dataclass(frozen=True)
+class NodeSpec:
+    """A node whose module is `package.nodes.program`. Only one that `finishes` may end itself."""
+
+    package: str
+    program: str
+    parameters: dict[str, Parameter]
+    finishes: bool = False
+    remappings: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        """The name that the node takes, which starts with its arm's side if it has one."""
+        side = self.parameters.get("side")
+        return f"{side}_{self.program}" if side else self.program
+
+
+@dataclass(frozen=True)
+class Graph:
+    """
+    Attributes:
+        rviz: The arguments for rviz2, or None for no rviz. Closing it does not end the launch.
+    """
+
+    nodes: list[NodeSpec]
+    environment: dict[str, str]
+    rviz: list[str] | None
+
+
+class Builder:
+    """Gathers a launch's nodes, and gives each the rig and the clock."""
+
+    def __init__(self, args: Arguments, rig: AnyRig) -> None:
+        self.args, self.rig = args, rig
+        self.sim_time = args.camera in ("sim", "bag")
+        self.lockstep = args.clock == "lockstep"
+        # How many an evaluator runs. With none, the graph waits for goals.
+        self.episodes = 0
+        if args.camera == "sim":
+            self.episodes = 1 if args.episodes is None else args.episodes
+        elif args.episodes is not None or args.start != "seen":
+            raise ConfigError("episodes and start apply only to camera:=sim.")
+        self._nodes: list[NodeSpec] = []
+
+    def add(self, package: str, program: str, /, finishes: bool = False, **own: Parameter) -> None:
+        common = {"rig": self.rig.model_dump_json(), "use_sim_time": self.sim_time}
+        self._nodes.append(NodeSpec(package, program, {**common, **own}, finishes))
+
+    def so_far(self) -> list[str]:
+        return [node.name for node in self._nodes]
+
+    def add_recorder(self, *, by_default: bool) -> bool:
+        """Add a recorder if the arguments ask for one, and return whether they do."""
+        folder = self.args.record
+        if folder is None and by_default:
+            folder = str(Path(os.environ.get("ROS_HOME", "~/.ros"), "ved"))
+        if folder is None or folder == "none":
+            return False
+        self.add(
+            "ved_ros",
+            "recorder",
+            folder=str(Path(folder).expanduser().resolve()),
+            autostart=not self.episodes,
+            reliable=self.args.camera != "external",
+        )
+        return True
+
+    def finish(self, rviz_file: str) -> Graph:
+        return Graph(self._nodes, environment(self.args.discovery), self._rviz(rviz_file))
+
+    def _rviz(self, file: str) -> list[str] | None:
+        possible = shutil.which("rviz2") and (os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY"))
+        if self.args.rviz and not possible:
+            raise ConfigError("rviz:=true needs rviz2 on the PATH, and a display.")
+        if self.args.rviz is False or not possible:
+            return None
+        clock = f"use_sim_time:={str(self.sim_time).lower()}"
+        return ["-d", str(CONFIG / file), "--ros-args", "-p", clock]
+
+
+def environment(discovery: str) -> dict[str, str]:
+    """Return the variables that every process of a graph gets."""
+    variables = {
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": discovery.upper(),
+        # Each node's idle BLAS threads would spin on cores that the others need.
+        "OPENBLAS_NUM_THREADS": "1",
+        "OMP_NUM_THREADS": "1",
+    }
+    if discovery == "localhost":
+        middleware = os.getenv("RMW_IMPLEMENTATION") or "rmw_fastrtps_cpp"
+        variables |= {"ROS_STATIC_PEERS": "", "RMW_IMPLEMENTATION": middleware}
+        if middleware.startswith("rmw_fastrtps"):
+            # With LOCALHOST, Fast DDS still listens on every interface. The profile binds it to
+            # loopback, and takes effect only where ROS leaves discovery to the middleware.
+            variables["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(CONFIG / "loopback.xml")
+            variables["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "SYSTEM_DEFAULT"
+    return variables
