@@ -82,7 +82,7 @@ def complete(line: Centreline, cans: np.ndarray, hides: Hides, rig: RopeRig) -> 
 def _tails(
     line: np.ndarray, stations: np.ndarray, cans: np.ndarray, hides: Hides, rig: RopeRig
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return (TAILS, S, 2) ways on from the last point, and the odds that each ends at a station."""
+    """Return (TAILS, S, 2) ways on from the last point, and the odds of ending at each station."""
     rope, step = rig.rope, stations[1]
     link = rope.length / (rope.keypoints - 1)
     ahead = heading(line, max(6 * rope.radius, 0.75 * link))
@@ -111,6 +111,6 @@ def _likeliest(tails: np.ndarray, odds: np.ndarray, shares: np.ndarray) -> np.nd
 
 @cache
 def _wiggles() -> np.ndarray:
-    """Fixed, so that one image always gives one answer, and mirrored, so that no side is favoured."""
+    """Fixed, so that an image has one answer, and mirrored, so that no side is favoured."""
     half = np.random.default_rng(0).standard_normal((TAILS // 2, STEPS))
     return np.vstack([half, -half])

@@ -57,13 +57,15 @@ class RopeDetector:
 
     def detect(self, color: np.ndarray, intrinsics: Intrinsics) -> Sighting:
         """Return what an (H, W, 3) RGB image shows. Raises DataError where that is in doubt."""
+        line, cans = self.locate(color, intrinsics)
+        rope, seen = line.keypoints(self._rig.rope.keypoints)
+        return Sighting(RopeState(rope, cans), seen)
+
+    def locate(self, color: np.ndarray, intrinsics: Intrinsics) -> tuple[Centreline, np.ndarray]:
+        """Return the whole rope's centreline and the cans' centres, on the table."""
         rig = self._rig
         mask = rope_mask(color, rig.rope.color)
-        if mask.shape != (intrinsics.height, intrinsics.width):
-            raise DataError(
-                f"The image is {size_of(color)} but the camera info is for "
-                f"{intrinsics.width}x{intrinsics.height}."
-            )
+        check_size(mask, intrinsics)
         feet, middle, tops = (
             self.plane(height, intrinsics) for height in (0, rig.rope.radius, rig.cans.height)
         )
@@ -71,15 +73,35 @@ class RopeDetector:
         outlines = can_outlines(cans, rig.cans.radius, feet, tops)
         for outline in outlines:
             cv2.fillConvexPoly(mask.view(np.uint8), outline, (0,))
-        centre = np.add(rig.table.low, rig.table.high) / 2
-        line_px = self._trace(
-            mask, 2 * rig.rope.radius * middle.pixels_per_metre(centre), strict=True
+        line_px, line = self._visible(mask, middle)
+        return complete(line, cans, Cover(color, line_px, outlines, middle).hides, rig), cans
+
+    def locate_in_mask(self, mask: np.ndarray, intrinsics: Intrinsics) -> Centreline:
+        """A mask shows neither cans nor cover, so only the image's edge can hide an end."""
+        check_size(mask, intrinsics)
+        middle = self.plane(self._rig.rope.radius, intrinsics)
+        return complete(
+            self._visible(mask, middle)[1],
+            np.empty((0, 2)),
+            lambda points: ~middle.in_view(middle.to_image(points)),
+            self._rig,
         )
-        line = Centreline(middle.from_image(line_px.points), line_px.seen, 2 * rig.rope.radius)
-        whole = complete(line, cans, Cover(color, line_px, outlines, middle).hides, rig)
-        rope, seen = whole.keypoints(rig.rope.keypoints)
-        return Sighting(RopeState(rope, cans), seen)
 
     def plane(self, height: float, intrinsics: Intrinsics) -> Plane:
         """Return the plane that is `height` above the table."""
         return plane_at(self._rig.table_height + height, self._base_from_camera, intrinsics)
+
+    def _visible(self, mask: np.ndarray, middle: Plane) -> tuple[Centreline, Centreline]:
+        """Return what shows of the rope, in pixels and on the table."""
+        table, width = self._rig.table, 2 * self._rig.rope.radius
+        width_px = width * middle.pixels_per_metre(np.add(table.low, table.high) / 2)
+        line_px = self._trace(mask, width_px, strict=True)
+        return line_px, Centreline(middle.from_image(line_px.points), line_px.seen, width)
+
+
+def check_size(image: np.ndarray, intrinsics: Intrinsics, name: str = "The image") -> None:
+    if image.shape[:2] != (intrinsics.height, intrinsics.width):
+        raise DataError(
+            f"{name} is {size_of(image)} but the camera info is for "
+            f"{intrinsics.width}x{intrinsics.height}."
+        )

@@ -79,7 +79,7 @@ def link_costs(strands: Strands, ends: Ends, limits: Limits) -> np.ndarray:
         + 8 * hidden * unit / strands.length
     )
     angle = np.maximum(np.abs(leave), np.abs(enter))
-    too_sharp = angle > np.where(hidden > 1, limits.angle, np.radians(110))
+    too_sharp = angle > np.where(hidden > 1, limits.angle, np.radians(135))
     cost[too_sharp | (hidden * unit > limits.gap * strands.length + 3 * unit)] = FORBIDDEN
 
     costs = np.full((count, count), 2 * LOOSE_END)

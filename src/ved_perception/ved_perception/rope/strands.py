@@ -13,6 +13,7 @@ from ved_perception.rope.skeleton import Branch, branches
 MAX_BRANCHES = 400
 # Anything shorter than this many of its own widths is not taken for a rope.
 MIN_ASPECT = 4.0
+CORNER = np.radians(42)
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ def find_strands(shape: Silhouette) -> Strands:
         )
     if not found:
         raise NoRope("No rope in view: nothing in the mask is long and thin.")
+    found = [part for branch in found for part in _split_at_corners(branch, shape.width)]
     sections = [_sections(shape.cover, branch.pixels, shape.width) for branch in found]
     width = float(np.median(np.concatenate(sections)[:, 2]))
     lines, crumbs = [], []
@@ -62,6 +64,23 @@ def find_strands(shape: Silhouette) -> Strands:
     ):
         raise NoRope("No rope in view: nothing in the mask is long and thin.")
     return Strands(shape, lines, np.reshape(crumbs, (-1, 2)), width, sum(lengths))
+
+
+def _split_at_corners(branch: Branch, width: float) -> list[Branch]:
+    """Half a crossing, with the rest hidden, is a corner. A true kink gets linked again."""
+    reach = max(4, round(1.5 * width))
+    points = branch.pixels @ (1, 1j)
+    chords = points[reach:] - points[:-reach]
+    turns = np.abs(np.angle(chords[reach:] * chords[:-reach].conj()))
+    cuts = []
+    while len(turns) and turns[sharpest := int(turns.argmax())] > CORNER:
+        cuts.append(sharpest + reach)
+        turns[max(0, sharpest - 3 * reach) : sharpest + 3 * reach] = 0
+    if not cuts:
+        return [branch]
+    forks = [branch.forks[0], *[True] * len(cuts), branch.forks[1]]
+    parts = np.split(branch.pixels, sorted(cuts))
+    return [Branch(part, (forks[k], forks[k + 1])) for k, part in enumerate(parts)]
 
 
 def _plain_part(branch: Branch, section: np.ndarray, width: float) -> np.ndarray | None:
