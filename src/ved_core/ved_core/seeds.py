@@ -14,6 +14,7 @@ class Stream(IntEnum):
     DROPOUT = 6
     EXPLORATION = 7
     PLANNING = 8
+    CALIBRATION = 9
 
 
 def generator(stream: Stream, seed: int, index: int) -> np.random.Generator:

@@ -17,6 +17,8 @@ _BACKGROUND = 200
 _LIGHT = np.array([0.3, 0.2, 0.93])
 # Neighbouring pixels whose depths differ by more than this lie at an edge.
 _EDGE = 0.015
+# Colour noise repeats after this many values, which saves drawing a million for each frame.
+_GRAINS = 10007
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Imperfection:
     flying_at_edges: float = 0.5
     position_error: float = 0.003
     angle_error: float = np.radians(0.3)
+    color_noise: float = 0.0
 
 
 class Camera:
@@ -56,6 +59,8 @@ class Camera:
         chances = rng.random(shape, np.float32)
         depth_mm = _measure(raster.nearness, noise, chances, faults.holes, faults.flying_at_edges)
         color = _paint(raster.nearness, raster.faces, shades)
+        if faults.color_noise:
+            _add_grain(color, (faults.color_noise * rng.standard_normal(_GRAINS)).astype(np.int16))
         return Frame(self._world.time, color, depth_mm, self._intrinsics)
 
 
@@ -89,6 +94,15 @@ def _paint(nearness: np.ndarray, faces: np.ndarray, shades: np.ndarray) -> np.nd
                 for channel in range(3):
                     color[v, u, channel] = shades[faces[v, u], channel]
     return color
+
+
+@njit(cache=True, nogil=True)
+def _add_grain(color: np.ndarray, grains: np.ndarray) -> None:
+    values = color.reshape(-1)
+    for start in range(0, len(values), len(grains)):
+        part = values[start : start + len(grains)]
+        for i in range(len(part)):
+            part[i] = min(max(part[i] + grains[i], 0), 255)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

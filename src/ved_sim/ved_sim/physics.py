@@ -103,8 +103,9 @@ def _add_box(robot: Element, name: str, size: np.ndarray, mass: float) -> None:
     SubElement(SubElement(SubElement(link, "collision"), "geometry"), "box", size=text_of(size))
 
 
-def add_inertia(link: Element, mass: float) -> None:
+def add_inertia(link: Element, mass: float) -> Element:
     """Give a link its mass. PyBullet works out the moments from its collision shape."""
     inertial = SubElement(link, "inertial")
     SubElement(inertial, "mass", value=str(mass))
     SubElement(inertial, "inertia", dict.fromkeys(("ixx", "ixy", "ixz", "iyy", "iyz", "izz"), "0"))
+    return inertial

@@ -27,7 +27,8 @@ class World:
     # With 50, contacts do not converge, and a dish creeps several degrees through a firm grip.
     iterations = 150
     grip_force = GRIP_FORCE
-    table_size, table_middle = (1.4, 1.6), (0.4, 0.0)
+    table_size: tuple[float, ...] = (1.4, 1.6)
+    table_middle: tuple[float, ...] = (0.4, 0.0)
 
     def __init__(self, rig: AnyRig) -> None:
         self.rig = rig
@@ -44,7 +45,7 @@ class World:
             numSolverIterations=self.iterations,
             deterministicOverlappingPairs=1,
         )
-        top = Shape((*self.table_size, 0.04), TABLE_COLOR)
+        top = Shape((self.table_size[0], self.table_size[1], 0.04), TABLE_COLOR)
         table = Body((top,), make_pose((*self.table_middle, self.rig.table_height - 0.02)))
         self.bodies = {"table": table, **bodies}
         self._ids = {name: load_body(client, body) for name, body in self.bodies.items()}

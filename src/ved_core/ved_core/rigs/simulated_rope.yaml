@@ -8,7 +8,8 @@ camera:
     position: [0.0, 0.3, 1.1]
     quaternion_xyzw: [1.0, 0.0, 0.0, 0.0]
 
-# At home, each arm is out of the camera's view of the table.
+# At home, each arm is out of the camera's view of the table. The two are mirror images, so that
+# both shoulders stick out to the far side.
 left:
   model: ur3e
   mount:
@@ -16,7 +17,7 @@ left:
   flange_from_gripper:
     position: [0.0, 0.0, 0.163]
   payload: 0.9
-  home: [2.7, -1.5, 1.3, -1.3708, -1.5708, 0.0]
+  home: [2.2, -1.6, 1.3, -1.270796, -1.570796, 0.0]
 
 right:
   model: ur3e
@@ -25,7 +26,7 @@ right:
   flange_from_gripper:
     position: [0.0, 0.0, 0.163]
   payload: 0.9
-  home: [-0.45, -1.5, 1.3, -1.3708, -1.5708, 0.0]
+  home: [-2.2, -1.541593, -1.3, -1.870796, 1.570796, 0.0]
 
 table_height: 0.0
 
