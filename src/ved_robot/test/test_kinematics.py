@@ -26,3 +26,13 @@ def test_the_drawn_pads_are_as_far_apart_as_the_width(width, rig):
     np.testing.assert_allclose(right - left, (width + pad_thickness, 0, 0), atol=1e-3)
     if width == 0:
         assert left[2] + pad_length / 2 == pytest.approx(0, abs=1e-3)
+
+
+@pytest.mark.parametrize("last", [0, np.pi])
+def test_a_last_joint_at_a_round_angle_is_found_quietly(last, rig, capfd):
+    kinematics = Kinematics(rig.arm)
+    for pan in np.linspace(-3, 3, 50):
+        joints = np.array([pan, -1.6, 1.3, -1.270796, -1.570796, last])
+        found = kinematics.solve(kinematics.gripper_pose(joints), joints)
+        np.testing.assert_allclose(found, joints, atol=1e-6)
+    assert capfd.readouterr().out == ""

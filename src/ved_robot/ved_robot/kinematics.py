@@ -8,7 +8,7 @@ import ur_analytic_ik
 
 from ved_core.messages import ARM_JOINTS
 from ved_core.motion import rotation_about
-from ved_core.poses import HALF_TURN, invert
+from ved_core.poses import HALF_TURN, invert, turned_about_z
 from ved_core.rig import Arm
 from ved_core.topics import BASE_FRAME
 from ved_robot.description import attribute_of, describe_robot, numbers_of, origin_of
@@ -16,6 +16,11 @@ from ved_robot.description import attribute_of, describe_robot, numbers_of, orig
 FINGER_JOINT = "finger_joint"
 JOINT_NAMES = (*ARM_JOINTS, FINGER_JOINT)
 JOINT_LIMITS = np.array([2, 2, 1, 2, 2, 2]) * np.pi
+
+# The solver loses solutions whose last joint is at exactly 0 or half a turn, as in many a home
+# pose. So it is asked for the flange turned by an angle that nobody types.
+_SPIN_ANGLE = 0.31415926 / 2**0.5
+_SPIN = turned_about_z((0, 0, 0), _SPIN_ANGLE)
 
 # The 2F-85's linkage: the gap between its pads at each angle of its driven joint.
 _FINGER_ANGLES = np.linspace(0.81, 0, 28)
@@ -78,7 +83,8 @@ class Kinematics:
         Each angle is within half a turn of `near`, so it may lie beyond JOINT_LIMITS.
         """
         flange = self._controller_from_base @ base_from_gripper @ self._gripper_from_flange
-        solutions = np.reshape(self._solver.inverse_kinematics(flange), (-1, 6))
+        solutions = np.reshape(self._solver.inverse_kinematics(flange @ _SPIN), (-1, 6))
+        solutions[:, 5] -= _SPIN_ANGLE
         moves = (solutions[np.isfinite(solutions).all(axis=1)] - near + np.pi) % (2 * np.pi) - np.pi
         return near + moves[np.argmin((moves**2).sum(axis=1))] if len(moves) else None
 
