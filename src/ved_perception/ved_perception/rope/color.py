@@ -73,7 +73,8 @@ def _classify(
                 if (r - r0) ** 2 + (g - g0) ** 2 + (b - b0) ** 2 < MIN_CONTRAST**2:
                     continue
                 distance = _unlike(r, g, b, red, green, blue)
-                if distance > tolerance:
+                # Black is a shade of every colour, so a dark pixel gets less tolerance.
+                if distance > min(tolerance, (16 + 0.45 * np.sqrt(r * r + g * g + b * b)) ** 2):
                     continue
                 # Near the edge of a table, either side's colour may be the one behind the pixel.
                 is_rope = True

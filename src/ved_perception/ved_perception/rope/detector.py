@@ -10,7 +10,7 @@ import numpy as np
 from ved_core.errors import ConfigError, DataError
 from ved_core.frames import Intrinsics, size_of
 from ved_core.rope import RopeState
-from ved_core.rope_rig import RopeRig
+from ved_core.rope_rig import RopeRig, Table
 from ved_perception.rope.cans import CanFinder, can_outlines
 from ved_perception.rope.color import rope_mask
 from ved_perception.rope.completion import complete
@@ -73,8 +73,18 @@ class RopeDetector:
         outlines = can_outlines(cans, rig.cans.radius, feet, tops)
         for outline in outlines:
             cv2.fillConvexPoly(mask.view(np.uint8), outline, (0,))
-        line_px, line = self._visible(mask, middle)
-        return complete(line, cans, Cover(color, line_px, outlines, middle).hides, rig), cans
+
+        def whole_rope() -> Centreline:
+            line_px, line = self._visible(mask, middle)
+            return complete(line, cans, Cover(color, line_px, outlines, middle).hides, rig)
+
+        try:
+            return whole_rope(), cans
+        except DataError:
+            # Parts of an arm, or cables, may have the rope's colour. They lie off the table.
+            if not _erase_off_table(mask, rig.table, middle):
+                raise
+        return whole_rope(), cans
 
     def locate_in_mask(self, mask: np.ndarray, intrinsics: Intrinsics) -> Centreline:
         """A mask shows neither cans nor cover, so only the image's edge can hide an end."""
@@ -97,6 +107,17 @@ class RopeDetector:
         width_px = width * middle.pixels_per_metre(np.add(table.low, table.high) / 2)
         line_px = self._trace(mask, width_px, strict=True)
         return line_px, Centreline(middle.from_image(line_px.points), line_px.seen, width)
+
+
+def _erase_off_table(mask: np.ndarray, table: Table, plane: Plane) -> bool:
+    """Erase the pieces that are nowhere over the table, and return whether there were any."""
+    _, pieces = cv2.connectedComponents(mask.view(np.uint8))
+    rows, columns = np.nonzero(mask)
+    points = plane.from_image(np.column_stack([columns, rows]))
+    on_table = ((points >= table.low) & (points <= table.high)).all(axis=1)
+    kept = np.isin(pieces[rows, columns], pieces[rows[on_table], columns[on_table]])
+    mask[rows, columns] = kept
+    return not kept.all()
 
 
 def check_size(image: np.ndarray, intrinsics: Intrinsics, name: str = "The image") -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ved_perception.rope.curves import bridges, heading, length
+from ved_perception.rope.curves import bridges, heading
 from ved_perception.rope.strands import Strands
 
 # Of leaving an end unlinked. Any link that costs less than two of these is better than none.
@@ -23,15 +23,17 @@ class Limits:
     Attributes:
         gap: Its chord, as a share of the length in view.
         angle: Between that chord and the rope on either side.
+        skew: The difference of those two angles, which is zero for an arc and large for an S.
     """
 
     gap: float
     angle: float
+    skew: float
 
 
 # A known length exposes a wrong link afterwards, so more can be tried.
-UNKNOWN_LENGTH = Limits(gap=0.35, angle=np.radians(72))
-KNOWN_LENGTH = Limits(gap=0.8, angle=np.radians(105))
+UNKNOWN_LENGTH = Limits(gap=0.3, angle=np.radians(72), skew=np.radians(55))
+KNOWN_LENGTH = Limits(gap=0.8, angle=np.radians(105), skew=np.radians(120))
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ def link_costs(strands: Strands, ends: Ends, limits: Limits) -> np.ndarray:
     The diagonal is for leaving an end loose, and a strand's own two ends are for leaving it out.
     """
     unit, count = strands.unit, len(ends.points)
-    lengths = np.array([length(line) for line in strands.lines]) / unit
+    lengths = strands.lengths / unit
     a, b = np.triu_indices(count, 1)
     points, headings = ends.points @ (1, 1j), ends.headings @ (1, 1j)
     chord = points[b] - points[a]
@@ -80,12 +82,16 @@ def link_costs(strands: Strands, ends: Ends, limits: Limits) -> np.ndarray:
     )
     angle = np.maximum(np.abs(leave), np.abs(enter))
     too_sharp = angle > np.where(hidden > 1, limits.angle, np.radians(135))
+    too_sharp |= (hidden > 1) & (np.abs(leave - enter) > limits.skew + 1.5 / gap + doubt)
     cost[too_sharp | (hidden * unit > limits.gap * strands.length + 3 * unit)] = FORBIDDEN
 
     costs = np.full((count, count), 2 * LOOSE_END)
     costs[a, b] = costs[b, a] = cost
     own = np.arange(count)
-    costs[own, own ^ 1] = np.repeat(2 + 2 * lengths, 2)
+    # A short strand between forks may be an artefact of a crossing; one that lies apart is not.
+    omitted = np.where(strands.apart, 8, 2) + 3 * lengths
+    omitted[lengths.argmax()] = FORBIDDEN
+    costs[own, own ^ 1] = np.repeat(omitted, 2)
     return costs
 
 

@@ -1,10 +1,12 @@
 """A mask, cropped, cleaned and scaled so that any rope in it is a few pixels wide."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 from numba import njit
+from scipy.ndimage import map_coordinates
 
 from ved_core.errors import DataError
 from ved_perception.rope.curves import lookup
@@ -14,6 +16,7 @@ WORKING_WIDTH_PX = 6.0
 MIN_WIDTH_PX = 3.0
 # What is this many widths across in both directions is no rope, nor a crossing.
 BLOB_WIDTHS = 4.0
+MAX_PIECES = 16
 HALF = 127
 _BORDER = 4
 
@@ -27,18 +30,27 @@ class Silhouette:
     """
     Attributes:
         cover: (h, w) bytes, over HALF on the rope, with an empty border.
+        with_blobs: The same, before what is too thick for a rope was erased.
         width: Roughly the rope's, in the pixels of `cover`.
         scale: Image pixels to one of `cover`.
         origin: Where the first pixel of `cover` is in the image.
     """
 
     cover: np.ndarray
+    with_blobs: np.ndarray
     width: float
     scale: int
     origin: np.ndarray
 
     def holds(self, points: np.ndarray) -> np.ndarray:
         return lookup(self.cover, points) > HALF
+
+    def depth(self, point: np.ndarray, direction: np.ndarray, limit: float) -> float:
+        """Return how far the shape goes on from a point, to a fraction of a pixel."""
+        steps = np.arange(0.1, limit, 0.2)
+        ray = point + steps[:, None] * direction
+        inside = map_coordinates(self.cover, ray.T[::-1], order=1) > HALF
+        return limit if inside.all() else float(steps[inside.argmin()]) - 0.1
 
     def to_image(self, points: np.ndarray) -> np.ndarray:
         return np.asarray(points * self.scale + self.origin)
@@ -51,26 +63,44 @@ def silhouette(mask: np.ndarray, width_px: float | None = None) -> Silhouette:
     pixels = np.ascontiguousarray(mask if mask.dtype == bool else mask != 0).view(np.uint8)
     left, top, columns, rows = cv2.boundingRect(pixels)
     if not columns:
-        raise NoRope("No rope in view: the mask is empty.")
+        raise NoRope("No rope in view: its mask is empty.")
     crop = cv2.copyMakeBorder(
         pixels[top : top + rows, left : left + columns], *[_BORDER] * 4, cv2.BORDER_CONSTANT
     )
     crop *= 255
-    width = width_px or _typical_width(crop)
+    cover, width, scale = _at_working_width(crop, width_px)
+    outlines = _outlines(cover)
+    # A braid of two colours falls into many pieces, which closing joins.
+    for side in (3, 5, 9, 17):
+        areas = np.array([-cv2.contourArea(line, oriented=True) for line in outlines])
+        if (areas > areas.max(initial=0) / 30).sum() < MAX_PIECES:
+            break
+        disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side + 2, side + 2))
+        closed = cv2.morphologyEx(crop, cv2.MORPH_CLOSE, disc, borderValue=(0,))
+        cover, width, scale = _at_working_width(closed, width_px)
+        outlines = _outlines(cover)
+    # A hole's outline runs the other way round from a shape's.
+    small = (width / scale) ** 2 / 2
+    holes = [line for line in outlines if 0 < cv2.contourArea(line, oriented=True) < small]
+    cv2.drawContours(cover, holes, -1, (255,), cv2.FILLED)
+    origin = np.array([left, top]) - _BORDER + (scale - 1) / 2 - scale * _BORDER
+    return Silhouette(_without_blobs(cover, width / scale), cover, width / scale, scale, origin)
+
+
+def _at_working_width(crop: np.ndarray, known: float | None) -> tuple[np.ndarray, float, int]:
+    """Return the smoothed mask, the rope's width before scaling, and the scale."""
+    width = known or _typical_width(crop)
     if width < MIN_WIDTH_PX:
         crop = cv2.dilate(_without_specks(crop), np.ones((3, 3), np.uint8))
         width = _typical_width(crop)
     cover, scale = _smoothed(crop, width)
     # Holes and ragged edges make a rope seem thinner than it is, until they are smoothed away.
-    for _ in range(0 if width_px else 4):
+    for _ in range(0 if known else 4):
         if (smooth_width := scale * _typical_width(cover)) < 1.3 * width:
             break
         width = smooth_width
         cover, scale = _smoothed(crop, width)
-    _fill_holes(cover, (width / scale) ** 2 / 2)
-    _erase_blobs(cover, width / scale)
-    origin = np.array([left, top]) - _BORDER + (scale - 1) / 2 - scale * _BORDER
-    return Silhouette(cover, width / scale, scale, origin)
+    return cover, width, scale
 
 
 def _smoothed(crop: np.ndarray, width: float) -> tuple[np.ndarray, int]:
@@ -90,21 +120,18 @@ def _without_specks(crop: np.ndarray) -> np.ndarray:
     return np.asarray((areas >= max(8, areas.max() / 200)).astype(np.uint8)[labels] * 255)
 
 
-def _fill_holes(cover: np.ndarray, max_area: float) -> None:
-    contours, _ = cv2.findContours(
-        (cover > HALF).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE
-    )
-    # A hole's outline runs the other way round from a shape's.
-    holes = [line for line in contours if 0 < cv2.contourArea(line, oriented=True) < max_area]
-    cv2.drawContours(cover, holes, -1, (255,), cv2.FILLED)
+def _outlines(cover: np.ndarray) -> Sequence[np.ndarray]:
+    shape = (cover > HALF).view(np.uint8)
+    return cv2.findContours(shape, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
 
 
-def _erase_blobs(cover: np.ndarray, width: float) -> None:
+def _without_blobs(cover: np.ndarray, width: float) -> np.ndarray:
     side = int(BLOB_WIDTHS * width) | 1
     cores = cv2.erode(cover, np.ones((side, side), np.uint8))
-    if cores.max() > HALF:
-        side = int(2 * side) | 1
-        cover[cv2.dilate(cores, np.ones((side, side), np.uint8)) > HALF] = 0
+    if cores.max() <= HALF:
+        return cover
+    blobs = cv2.dilate(cores, np.ones((2 * side + 1, 2 * side + 1), np.uint8))
+    return np.asarray(cover * (blobs <= HALF))
 
 
 def _typical_width(cover: np.ndarray) -> float:

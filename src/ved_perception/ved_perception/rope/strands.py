@@ -1,19 +1,25 @@
 """The stretches of a silhouette that are plainly one rope: no crossing, no cut edge."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
 
+import cv2
 import numpy as np
 from numba import njit
 
 from ved_core.errors import DataError
-from ved_perception.rope.curves import length
+from ved_perception.rope.curves import length, lookup
 from ved_perception.rope.silhouette import HALF, NoRope, Silhouette
 from ved_perception.rope.skeleton import Branch, branches
 
 MAX_BRANCHES = 400
 # Anything shorter than this many of its own widths is not taken for a rope.
 MIN_ASPECT = 4.0
-CORNER = np.radians(42)
+# A strand of this many widths is rope, whatever it is attached to.
+SURE_ASPECT = 15.0
+# The turn, and the narrowing, at which a branch is cut in two.
+CORNER, NECK = np.radians(42), 1.5
 
 
 @dataclass(frozen=True)
@@ -22,16 +28,24 @@ class Strands:
 
     Attributes:
         lines: Each strand's (N, 2) middle.
+        apart: For each line, whether its piece of the mask has no fork.
         crumbs: (M, 2) middles of loose pieces that are too short to have a direction.
         width: The rope's.
-        length: Of all the lines together.
     """
 
     silhouette: Silhouette
     lines: list[np.ndarray]
+    apart: np.ndarray
     crumbs: np.ndarray
     width: float
-    length: float
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return np.array([length(line) for line in self.lines])
+
+    @cached_property
+    def length(self) -> float:
+        return float(self.lengths.sum())
 
     @property
     def unit(self) -> float:
@@ -48,58 +62,104 @@ def find_strands(shape: Silhouette) -> Strands:
         )
     if not found:
         raise NoRope("No rope in view: nothing in the mask is long and thin.")
-    found = [part for branch in found for part in _split_at_corners(branch, shape.width)]
     sections = [_sections(shape.cover, branch.pixels, shape.width) for branch in found]
-    width = float(np.median(np.concatenate(sections)[:, 2]))
-    lines, crumbs = [], []
+    # The rope's branches are long, and those of clutter short, so length counts twice.
+    widths = np.concatenate(sections)[:, 2]
+    sizes = [len(section) for section in sections]
+    order = np.argsort(widths)
+    say = np.cumsum(np.repeat(sizes, sizes)[order])
+    width = float(widths[order[np.searchsorted(say, say[-1] / 2)]])
+    lines, apart, crumbs = [], [], []
     for branch, section in zip(found, sections, strict=True):
-        if (line := _plain_part(branch, section, width)) is not None:
-            lines.append(line)
+        cuts = [0, *_cuts(branch, section[:, 2], width), len(section)]
+        forks = [branch.forks[0], *[True] * (len(cuts) - 2), branch.forks[1]]
+        parts = (
+            _plain_part(section[start:stop], ends, width)
+            for (start, stop), ends in zip(pairwise(cuts), pairwise(forks), strict=True)
+        )
+        if plain := [part for part in parts if part is not None]:
+            lines += plain
+            apart += [not any(forks)] * len(plain)
         elif not any(branch.forks) and 0.4 * width < section[:, 2].max() < 1.6 * width:
             crumbs.append(branch.pixels.mean(axis=0))
-    lengths = [length(line) for line in lines]
-    if (
-        max(lengths, default=0) < max(MIN_ASPECT * width / 2, 1)
-        or sum(lengths) < MIN_ASPECT * width
-    ):
+    strands = _without_clutter(
+        Strands(shape, lines, np.array(apart), np.reshape(crumbs, (-1, 2)), width)
+    )
+    if strands.length < MIN_ASPECT * width or not strands.lines:
         raise NoRope("No rope in view: nothing in the mask is long and thin.")
-    return Strands(shape, lines, np.reshape(crumbs, (-1, 2)), width, sum(lengths))
+    return strands
 
 
-def _split_at_corners(branch: Branch, width: float) -> list[Branch]:
-    """Half a crossing, with the rest hidden, is a corner. A true kink gets linked again."""
+def _without_clutter(strands: Strands) -> Strands:
+    """Drop short strands that are mere rims and limbs of some bulky thing of the rope's colour."""
+    width, lengths = strands.width, strands.lengths
+    short = lengths < SURE_ASPECT * width
+    if not (strands.lines and (short.any() or len(strands.crumbs))):
+        return strands
+    shape = (strands.silhouette.with_blobs > HALF).view(np.uint8)
+    count, pieces = cv2.connectedComponents(shape)
+    areas = np.bincount(pieces[shape.view(bool)], minlength=count)
+    owners = lookup(pieces, np.array([line[len(line) // 2] for line in strands.lines]))
+    explained = np.bincount(owners, lengths * width, count)
+    bulky = areas > 1.7 * explained + 6 * width**2
+    kept = np.flatnonzero(~(short & bulky[owners]))
+    return replace(
+        strands,
+        lines=[strands.lines[index] for index in kept],
+        apart=strands.apart[kept],
+        crumbs=strands.crumbs[~bulky[lookup(pieces, strands.crumbs)]],
+    )
+
+
+def _cuts(branch: Branch, widths: np.ndarray, width: float) -> list[int]:
+    """Return where a branch has a corner or a neck, as a partly hidden crossing leaves.
+
+    A rope that is truly kinked or pinched there gets linked again.
+    """
     reach = max(4, round(1.5 * width))
     points = branch.pixels @ (1, 1j)
     chords = points[reach:] - points[:-reach]
     turns = np.abs(np.angle(chords[reach:] * chords[:-reach].conj()))
+    # A cut near a free end may leave too little to link again, so it takes a sharper corner.
+    turns[: 0 if branch.forks[0] else reach] *= 0.7
+    turns[max(0, len(turns) - (0 if branch.forks[1] else reach)) :] *= 0.7
+    necks = np.minimum(widths[: -2 * reach], widths[2 * reach :]).clip(max=width)
+    necks /= widths[reach:-reach] + 1e-9
+    oddness = np.maximum(turns / CORNER, necks / NECK)
     cuts = []
-    while len(turns) and turns[sharpest := int(turns.argmax())] > CORNER:
-        cuts.append(sharpest + reach)
-        turns[max(0, sharpest - 3 * reach) : sharpest + 3 * reach] = 0
-    if not cuts:
-        return [branch]
-    forks = [branch.forks[0], *[True] * len(cuts), branch.forks[1]]
-    parts = np.split(branch.pixels, sorted(cuts))
-    return [Branch(part, (forks[k], forks[k + 1])) for k, part in enumerate(parts)]
+    while len(oddness) and oddness[worst := int(oddness.argmax())] > 1:
+        cuts.append(worst + reach)
+        oddness[max(0, worst - 2 * reach) : worst + 2 * reach] = 0
+    return sorted(cuts)
 
 
-def _plain_part(branch: Branch, section: np.ndarray, width: float) -> np.ndarray | None:
+def _plain_part(section: np.ndarray, forks: tuple[bool, bool], width: float) -> np.ndarray | None:
     """Trim a branch's ends to where it has its usual width, since the skeleton swerves there."""
     widths = section[:, 2]
-    own = np.sort(widths)[len(widths) // 2]
+    own = _median(widths)
     if len(widths) < 8 * width:
         # A short one that is wide is two stretches side by side, in a shallow crossing.
-        if not 0.6 * width < own < (1.25 if any(branch.forks) else 1.6) * width:
+        if not 0.6 * width < own < (1.25 if any(forks) else 1.6) * width:
             return None
-        own = (own + width) / 2
-    elif not 0.4 * width < own < (1.4 if all(branch.forks) else 2.5) * width:
+        usual = np.full(len(widths), (own + width) / 2)
+    elif 0.4 * width < own < (1.4 if all(forks) else 2.5) * width:
+        # Perspective changes the width along a rope, so each end has its own.
+        span = int(10 * width)
+        usual = np.full(len(widths), _median(widths[:span]))
+        usual[len(widths) // 2 :] = _median(widths[-span:])
+    else:
         return None
-    plain = np.abs(widths - own) < 0.2 * own + 0.3
-    first, last = (round((0.8 if fork else 0.3) * width) for fork in branch.forks)
+    plain = np.abs(widths - usual) < 0.2 * usual + 0.3
+    first, last = (round((0.8 if fork else 0.3) * width) for fork in forks)
     kept = np.flatnonzero(plain[first : max(0, len(plain) - last)]) + first
     if len(kept) < max(3, 0.8 * width):
         return None
     return _smooth(section[kept[0] : kept[-1] + 1], max(1, round(width / 3)))
+
+
+def _median(values: np.ndarray) -> float:
+    """Ten times as quick as NumPy's on so few values."""
+    return float(np.sort(values)[len(values) // 2])
 
 
 @njit(cache=True, nogil=True)

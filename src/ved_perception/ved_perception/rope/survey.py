@@ -10,6 +10,7 @@ from ved_core.errors import ConfigError, DataError
 from ved_core.frames import Intrinsics, size_of
 from ved_core.rope_rig import RopeRig
 from ved_perception.image_files import read_color, read_mask
+from ved_perception.rope.cans import without_can_tops
 from ved_perception.rope.color import Color, color_of, rope_mask
 from ved_perception.rope.color_search import find_color
 from ved_perception.rope.curves import Centreline
@@ -55,7 +56,9 @@ class Survey:
             if self.camera:
                 finding, line_px, cans_px = self._on_table(finding, image, *self.camera)
             else:
-                line_px = trace(rope_mask(image, color) if color else image)
+                line_px = trace(
+                    without_can_tops(rope_mask(image, color), image) if color else image
+                )
                 keypoints_px, seen = line_px.keypoints(self.count)
                 finding = replace(
                     finding, keypoints_px=_listed(keypoints_px, 2), seen=seen.tolist()

@@ -5,10 +5,10 @@ from typing import Protocol
 import numpy as np
 
 from ved_core.errors import DataError
-from ved_perception.rope.curves import Centreline, bridges, heading, length
+from ved_perception.rope.curves import Centreline, arc_lengths, at, bridges, heading, length
 from ved_perception.rope.links import KNOWN_LENGTH, UNKNOWN_LENGTH, Ends, ends_of, link_costs
 from ved_perception.rope.routing import lead, route
-from ved_perception.rope.silhouette import NoRope, silhouette
+from ved_perception.rope.silhouette import silhouette
 from ved_perception.rope.strands import Strands, find_strands
 
 # A separate piece is clutter up to this share of the longest, and beyond it another rope.
@@ -46,13 +46,20 @@ def single_rope(strands: Strands, *, strict: bool) -> np.ndarray:
     costs = link_costs(strands, ends, KNOWN_LENGTH if strict else UNKNOWN_LENGTH)
     routing = route(costs)
     ropes = sorted((_join(strands, ends, rope) for rope in routing.ropes()), key=length)
-    if not ropes:
-        raise NoRope("No rope in view: the mask holds only scattered fragments.")
-    if others := sum(length(rope) > CLUTTER * length(ropes[-1]) for rope in ropes[:-1]):
+    # A strand that was left out is a piece of its own, unless a link runs along it.
+    pieces = ropes[:-1] + [
+        line
+        for index, line in enumerate(strands.lines)
+        if routing.partners[2 * index] == 2 * index + 1
+        and np.hypot(*(ropes[-1] - line[len(line) // 2]).T).min() > strands.width
+    ]
+    if others := sum(length(piece) > CLUTTER * length(ropes[-1]) for piece in pieces):
         raise SeveralRopes(
             f"{'Two' if others == 1 else others + 1} ropes are in view, or too much of one is "
             "hidden to join its pieces."
         )
+    if _is_ring(strands, ropes[-1]):
+        raise DataError("The rope's ends lie on each other, so they cannot be told. Part them.")
     if strict and lead(costs, routing) < MIN_LEAD:
         raise DataError("The rope's pieces join up in more than one way. Uncover or untangle it.")
     return ropes[-1]
@@ -67,6 +74,14 @@ def finish(strands: Strands, line: np.ndarray) -> Centreline:
         line = line[::-1]
     shape = strands.silhouette
     return Centreline(shape.to_image(line), shape.holds(line), strands.width * shape.scale)
+
+
+def _is_ring(strands: Strands, line: np.ndarray) -> bool:
+    if np.hypot(*(line[0] - line[-1])) > 4 * strands.width:
+        return False
+    leaving, entering = heading(line, 3 * strands.unit), -heading(line[::-1], 3 * strands.unit)
+    closing = _bridge(line[-1], leaving, line[0], entering)
+    return bool(leaving @ entering > 0.5 and strands.silhouette.holds(closing).all())
 
 
 def _join(strands: Strands, ends: Ends, entries: list[int]) -> np.ndarray:
@@ -92,7 +107,7 @@ def _to_tip(strands: Strands, line: np.ndarray) -> np.ndarray:
     if len(strands.crumbs):
         offsets = strands.crumbs - line[-1]
         distances = np.hypot(*offsets.T)
-        near = distances < min(0.3 * strands.length, 14 * unit)
+        near = distances < min(0.4 * strands.length, 18 * unit)
         clear = np.linalg.norm(strands.crumbs[:, None] - line, axis=2).min(axis=1) > 2 * radius
         alignment = np.where(near & clear, offsets @ ahead / (distances + 1e-9), 0)
         if alignment[best := alignment.argmax()] > np.cos(np.radians(30)):
@@ -100,10 +115,11 @@ def _to_tip(strands: Strands, line: np.ndarray) -> np.ndarray:
             arriving = 2 * (chord @ ahead) * chord - ahead
             line = np.vstack([line, _bridge(line[-1], ahead, crumb, arriving), crumb])
             ahead = arriving
-    steps = np.arange(0.125, 12 * radius, 0.25)
-    inside = strands.silhouette.holds(line[-1] + steps[:, None] * ahead)
-    rest = (steps[-1] if inside.all() else steps[inside.argmin()]) - radius
-    if rest > 0:
-        count = int(rest) + 1
-        return np.vstack([line, line[-1] + np.arange(1, count + 1)[:, None] * rest / count * ahead])
-    return line
+    rest = strands.silhouette.depth(line[-1], ahead, 12 * radius) - radius
+    if rest < 0:
+        # The line already reaches into the rounded end.
+        along = arc_lengths(line)
+        tip = max(along[-1] + rest, along[-1] / 2)
+        return np.vstack([line[along < tip], at(line, along, np.array([tip]))])
+    count = int(rest) + 1
+    return np.vstack([line, line[-1] + np.arange(1, count + 1)[:, None] * rest / count * ahead])
