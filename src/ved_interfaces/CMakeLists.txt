@@ -8,12 +8,14 @@ find_package(rosidl_default_generators REQUIRED)
 find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
+  action/MoveArm.action
   action/RunEpisode.action
   msg/ActionChunk.msg
   msg/ArmStatus.msg
   msg/DriverCommand.msg
   msg/DriverState.msg
   msg/TaskStatus.msg
+  srv/InjectFault.srv
   srv/ResetScene.srv
   srv/StartRecording.srv
   DEPENDENCIES builtin_interfaces geometry_msgs std_msgs

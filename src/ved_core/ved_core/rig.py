@@ -36,14 +36,25 @@ class Camera(Config):
 
 
 class Arm(Config):
-    """`mount` is where the arm's own base is in the rig's base frame."""
+    """
+    Attributes:
+        mount: Where the arm's own base is in the rig's base frame.
+        payload_centre: The payload's centre of mass, in the flange's frame.
+        gripper_counts: The positions that a real gripper reports when fully open and closed.
+        grip_force: What a real gripper squeezes with, in newtons.
+    """
 
-    model: Literal["ur3e", "ur5e"]
+    model: Literal["ur3", "ur3e", "ur5", "ur5e"]
     mount: Pose = Pose(position=(0, 0, 0))
     gripper: Literal["robotiq_2f_85"] = "robotiq_2f_85"
     flange_from_gripper: Pose
     payload: float = Field(gt=0, le=5)
     home: tuple[Angle, Angle, Angle, Angle, Angle, Angle]
+    payload_centre: Position = (0.0, 0.0, 0.06)
+    gripper_counts: tuple[
+        Annotated[int, Field(ge=0, le=60)], Annotated[int, Field(ge=180, le=255)]
+    ] = (3, 228)
+    grip_force: float = Field(40.0, ge=20, le=235)
 
 
 class Limits(Config):
@@ -52,6 +63,7 @@ class Limits(Config):
     joint_speed: float = Field(2.0, gt=0, le=np.pi)
     force: float = Field(80.0, gt=0, le=250)
     chunk_age: float = Field(1.0, gt=0, le=5)
+    jump: float = Field(0.2, gt=0, le=2)
     arm_gap: float = Field(0.02, ge=0.005, le=1)
 
 

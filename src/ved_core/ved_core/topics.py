@@ -48,6 +48,8 @@ PREDICTED_PATH = Topic("predicted_path", "nav_msgs/msg/Path")
 ARM_STATUS = Topic("arm/status", "ved_interfaces/msg/ArmStatus", latched=True)
 DRIVER_STATE = Topic("driver/state", "ved_interfaces/msg/DriverState")
 DRIVER_COMMAND = Topic("driver/command", "ved_interfaces/msg/DriverCommand")
+DRIVER_FAULT = Topic("driver/fault", "std_msgs/msg/String", latched=True)
+TRUE_STATE = Topic("sim/arm_state", "ved_interfaces/msg/DriverState")
 TASK_STATUS = Topic("sim/task_status", "ved_interfaces/msg/TaskStatus")
 
 CLOCK = Topic("/clock", "rosgraph_msgs/msg/Clock")

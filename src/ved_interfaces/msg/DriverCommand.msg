@@ -5,3 +5,5 @@ std_msgs/Header header
 bool move
 float64[6] joints
 float64 width
+# Freedrive: a person moves the arm, and only the width is a target.
+bool free

@@ -4,7 +4,7 @@ import pytest
 from ved_robot.kinematics import Kinematics
 
 
-@pytest.mark.parametrize("model", ["ur3e", "ur5e"])
+@pytest.mark.parametrize("model", ["ur3", "ur3e", "ur5", "ur5e"])
 def test_the_urdf_and_the_analytic_solver_agree(model, rig):
     kinematics = Kinematics(rig.arm.replace(model=model))
     for joints in np.random.default_rng(0).uniform(-3, 3, (20, 6)):

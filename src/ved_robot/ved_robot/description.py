@@ -17,6 +17,25 @@ from ved_core.topics import GRIPPER_FRAME, sided
 GRIPPER_LENGTH = 0.163
 GRIPPER_OPENING = 0.085
 
+# airo-models has no CB3 arms. These are their joints' origins, from UR's nominal DH values. The
+# e-Series arm of the same size lends its meshes.
+_CB3_ORIGINS = {
+    "ur3": {
+        "shoulder_pan_joint": "0 0 0.1519",
+        "elbow_joint": "-0.24365 0 0",
+        "wrist_1_joint": "-0.21325 0 0.11235",
+        "wrist_2_joint": "0 -0.08535 0",
+        "wrist_3_joint": "0 0.0819 0",
+    },
+    "ur5": {
+        "shoulder_pan_joint": "0 0 0.089159",
+        "elbow_joint": "-0.425 0 0",
+        "wrist_1_joint": "-0.39225 0 0.10915",
+        "wrist_2_joint": "0 -0.09465 0",
+        "wrist_3_joint": "0 0.0823 0",
+    },
+}
+
 
 def gripper_boxes(width: float) -> np.ndarray:
     """Return (3, 2, 3) low and high corners of boxes round the two fingers and the body."""
@@ -39,7 +58,10 @@ def lowest_point(poses: np.ndarray, width: float) -> float:
 
 def describe_arm(arm: Arm) -> Element:
     """Return the bare arm, ending in an empty link at the gripper frame."""
-    robot = _load(arm.model)
+    robot = _load(f"{arm.model}e" if arm.model in _CB3_ORIGINS else arm.model)
+    for name, position in _CB3_ORIGINS.get(arm.model, {}).items():
+        for origin in robot.findall(f"joint[@name='{name}']/origin"):
+            origin.set("xyz", position)
     ElementTree.SubElement(robot, "link", name=GRIPPER_FRAME)
     add_joint(robot, "tool0", GRIPPER_FRAME, arm.flange_from_gripper.matrix())
     return robot

@@ -56,10 +56,10 @@ def state_of(message: Message) -> ArmState:
     return ArmState(stamp_of(message), np.array(message.joints), message.width, message.force)
 
 
-def command_message(stamp: float, command: ArmCommand | None) -> Message:
+def command_message(stamp: float, command: ArmCommand | None, *, free: bool = False) -> Message:
     """Return a command, or with None the order to stop."""
     target = (np.zeros(6), 0.0) if command is None else (command.joints, command.width)
-    return make("ved_interfaces/DriverCommand", header(stamp), command is not None, *target)
+    return make("ved_interfaces/DriverCommand", header(stamp), command is not None, *target, free)
 
 
 def command_of(message: Message) -> ArmCommand | None:
