@@ -6,6 +6,25 @@ from ved_core.rope_rules import Rules, free_share
 from ved_dlo_planner.compiled import compiled
 from ved_dlo_planner.moves import MIN_DRAG, capped, pair_share, set_move
 
+# Two grippers end no further apart than this share of the rope between them.
+_SLACK = 0.97
+
+
+@compiled
+def _apart(a: np.ndarray, i: int, b: np.ndarray, j: int) -> float:
+    return np.sqrt((a[i, 0] - b[j, 0]) ** 2 + (a[i, 1] - b[j, 1]) ** 2)
+
+
+@compiled
+def _leaves_slack(rope: np.ndarray, moves: np.ndarray) -> bool:
+    left, right = int(moves[0, 0]), int(moves[1, 0])
+    if left < 0 or right < 0:
+        return True
+    x = rope[right, 0] + moves[1, 1] - rope[left, 0] - moves[0, 1]
+    y = rope[right, 1] + moves[1, 2] - rope[left, 1] - moves[0, 2]
+    link = _apart(rope, left, rope, left + (1 if right > left else -1))
+    return x * x + y * y <= (_SLACK * link * (right - left)) ** 2
+
 
 @compiled
 def _try(
@@ -17,14 +36,16 @@ def _try(
     arm: int,
     keypoint: int,
     guide: int,
+    least: float,
 ) -> bool:
-    """Have an arm drag `keypoint` the way that `guide` must go, if the rules allow all of it."""
+    """Have an arm drag `keypoint` the way that `guide` must go, if all of that can be done."""
     dx, dy = capped(rules, subgoal[guide, 0] - rope[guide, 0], subgoal[guide, 1] - rope[guide, 1])
     set_move(moves, arm, float(keypoint), dx, dy)
     if (
-        dx * dx + dy * dy >= MIN_DRAG**2
+        dx * dx + dy * dy >= least**2
         and free_share(rules, arm, rope, cans, keypoint, dx, dy) >= 1
         and pair_share(rules, rope, moves) >= 1
+        and _leaves_slack(rope, moves)
     ):
         return True
     set_move(moves, arm, -1.0, 0.0, 0.0)
@@ -32,15 +53,18 @@ def _try(
 
 
 @compiled
-def _apart(a: np.ndarray, i: int, b: np.ndarray, j: int) -> float:
-    return np.sqrt((a[i, 0] - b[j, 0]) ** 2 + (a[i, 1] - b[j, 1]) ** 2)
-
-
-@compiled
 def lead(
-    rules: Rules, rope: np.ndarray, cans: np.ndarray, subgoal: np.ndarray, moves: np.ndarray
+    rules: Rules,
+    rope: np.ndarray,
+    cans: np.ndarray,
+    subgoal: np.ndarray,
+    moves: np.ndarray,
+    least: float,
 ) -> None:
-    """Fill resting `moves` with a drag of the worst-placed keypoint, or the nearest that may go."""
+    """Fill resting `moves` with a drag of the worst-placed keypoint, or the nearest that may go.
+
+    Drags shorter than `least` are passed over.
+    """
     worst = 0
     for keypoint in range(len(rope)):
         if _apart(rope, keypoint, subgoal, keypoint) > _apart(rope, worst, subgoal, worst):
@@ -51,16 +75,21 @@ def lead(
                 continue
             nearer = int(2 * rope[keypoint, 0] > rules.bases[0][0] + rules.bases[1][0])
             for arm in (nearer, 1 - nearer):
-                if _try(rules, rope, cans, subgoal, moves, arm, keypoint, keypoint):
+                if _try(rules, rope, cans, subgoal, moves, arm, keypoint, keypoint, least):
                     return
 
 
 @compiled
 def lead_and_follow(
-    rules: Rules, rope: np.ndarray, cans: np.ndarray, subgoal: np.ndarray, moves: np.ndarray
+    rules: Rules,
+    rope: np.ndarray,
+    cans: np.ndarray,
+    subgoal: np.ndarray,
+    moves: np.ndarray,
+    least: float,
 ) -> None:
     """Add to `lead` a drag as far from the leader as is allowed, the way that its end must go."""
-    lead(rules, rope, cans, subgoal, moves)
+    lead(rules, rope, cans, subgoal, moves, least)
     leader = int(moves[1, 0] >= 0)
     led, last = int(moves[leader, 0]), len(rope) - 1
     if led < 0:
@@ -70,11 +99,11 @@ def lead_and_follow(
         distance = _apart(rope, keypoint, rope, led)
         guide = 0 if 2 * keypoint < last else last
         if distance > farthest and _try(
-            rules, rope, cans, subgoal, moves, 1 - leader, keypoint, guide
+            rules, rope, cans, subgoal, moves, 1 - leader, keypoint, guide, MIN_DRAG
         ):
             best, best_guide, farthest = keypoint, guide, distance
     if best >= 0:
-        _try(rules, rope, cans, subgoal, moves, 1 - leader, best, best_guide)
+        _try(rules, rope, cans, subgoal, moves, 1 - leader, best, best_guide, MIN_DRAG)
 
 
 @compiled
@@ -84,6 +113,7 @@ def drag_at_random(
     cans: np.ndarray,
     subgoal: np.ndarray,
     moves: np.ndarray,
+    least: float,
     draws: np.ndarray,
 ) -> None:
     """Give each arm a random one of its allowed drags. `draws` are three uniform numbers."""
@@ -91,7 +121,7 @@ def drag_at_random(
     for arm in (first, 1 - first):
         draw, count, chosen = draws[arm], 0, -1
         for keypoint in range(len(rope)):
-            if _try(rules, rope, cans, subgoal, moves, arm, keypoint, keypoint):
+            if _try(rules, rope, cans, subgoal, moves, arm, keypoint, keypoint, least):
                 # Reservoir sampling, which stretches what is left of one draw for the next.
                 count += 1
                 if draw * count < 1:
@@ -99,7 +129,7 @@ def drag_at_random(
                 else:
                     draw = (draw * count - 1) / (count - 1)
         if chosen >= 0:
-            _try(rules, rope, cans, subgoal, moves, arm, chosen, chosen)
+            _try(rules, rope, cans, subgoal, moves, arm, chosen, chosen, least)
 
 
 def aligned(subgoals: np.ndarray, rope: np.ndarray) -> np.ndarray:

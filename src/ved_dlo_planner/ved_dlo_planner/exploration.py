@@ -16,7 +16,7 @@ from ved_dlo_planner.control import aligned, drag_at_random
 from ved_dlo_planner.experience import Experience
 from ved_dlo_planner.model.chain import new_chain
 from ved_dlo_planner.model.dragging import drag
-from ved_dlo_planner.moves import resting, set_move
+from ved_dlo_planner.moves import MIN_DRAG, resting, set_move
 from ved_dlo_planner.planner_file import PlannerCard, PlannerFile
 from ved_dlo_planner.scenes import draw_scene
 
@@ -109,7 +109,7 @@ def _attempt(
     """Fill in `ropes` and `moves`. Return the number of states, or 0 for a failure."""
     for step in range(len(draws)):
         move = moves[step]
-        drag_at_random(rules, ropes[step], cans, subgoal, move, draws[step])
+        drag_at_random(rules, ropes[step], cans, subgoal, move, MIN_DRAG, draws[step])
         if move[0, 0] < 0 and move[1, 0] < 0:
             break
         share, _ = drag(rules, chain, ropes[step], cans, move, ropes[step + 1])

@@ -21,7 +21,7 @@ class Method(Protocol):
 
 class Subgoals(Protocol):
     def propose(self, rope: np.ndarray, cans: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Return the last state of an explored episode."""
+        """Return (N, K, 2) last states of explored episodes, best first."""
 
     def reset(self) -> None:
         """Forget the last episode."""

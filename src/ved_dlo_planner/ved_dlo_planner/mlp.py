@@ -1,7 +1,6 @@
 """The paper's network, two hidden layers with ReLU, in NumPy so that planning needs no torch."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
@@ -9,8 +8,6 @@ import numpy as np
 @dataclass(frozen=True)
 class Mlp:
     """Each layer is (inputs + 1, outputs), with the bias as its last row."""
-
-    DEPTH: ClassVar[int] = 3
 
     layers: tuple[np.ndarray, ...]
 

@@ -13,7 +13,7 @@ from ved_dlo_planner.compiled import compiled
 # An action that is shorter than this, in metres, is not worth making.
 MIN_DRAG = 0.002
 # How far short of a limit a drag stops, so that its keypoint can be picked again.
-_BACK_OFF, _BACK_OFF_WITH_ARMS = 0.001, 0.008
+_BACK_OFF, _BACK_OFF_WITH_ARMS = 0.001, 0.003
 
 
 def resting(*shape: int) -> np.ndarray:
@@ -84,3 +84,15 @@ def make_allowed(rules: Rules, rope: np.ndarray, cans: np.ndarray, moves: np.nda
         share *= 0.99
         for arm in range(2):
             set_move(moves, arm, moves[arm, 0], share * moves[arm, 1], share * moves[arm, 2])
+
+
+@compiled
+def make_all_allowed(
+    rules: Rules, rope: np.ndarray, cans: np.ndarray, moves: np.ndarray
+) -> np.ndarray:
+    """Apply `make_allowed` to (N, 2, 3) moves. Return which of them still drag."""
+    drags = np.empty(len(moves), np.bool_)
+    for n in range(len(moves)):
+        make_allowed(rules, rope, cans, moves[n])
+        drags[n] = max(moves[n, 0, 0], moves[n, 1, 0]) >= 0
+    return drags

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
+from pydantic import Field, PositiveInt
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save_file
 
@@ -29,13 +30,13 @@ class PlannerCard(Config):
     Attributes:
         rig: The rig that was explored.
         commands: What made the file, in order.
-        networks: What it holds besides the episodes. `ved rope collect` writes none.
+        networks: How many layers each network has. `ved rope collect` writes none.
     """
 
     version: Literal[1] = 1
     rig: RopeRig
     commands: tuple[str, ...]
-    networks: tuple[str, ...] = ()
+    networks: dict[str, PositiveInt] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,9 @@ class PlannerFile:
 
 def write_planner(path: Path, file: PlannerFile) -> None:
     data, middle = file.experience, table_middle(file.card.rig)
-    card = file.card.replace(networks=tuple(file.networks))
+    card = file.card.replace(
+        networks={name: len(net.layers) for name, net in file.networks.items()}
+    )
     tensors = {"ropes": data.ropes - middle, "moves": data.moves, "cans": data.cans - middle}
     for name, network in file.networks.items():
         tensors |= {f"{name}.{index}": layer for index, layer in enumerate(network.layers)}
@@ -92,8 +95,8 @@ def read_planner(path: Path) -> PlannerFile:
             tensors["ropes"] + middle, tensors["moves"], stored["sizes"], tensors["cans"] + middle
         )
         networks = {
-            name: Mlp(tuple(tensors[f"{name}.{index}"] for index in range(Mlp.DEPTH)))
-            for name in card.networks
+            name: Mlp(tuple(tensors[f"{name}.{index}"] for index in range(depth)))
+            for name, depth in card.networks.items()
         }
     except KeyError as error:
         raise DataError(f"{path} lacks the tensor {error}.") from None

@@ -10,6 +10,10 @@ from ved_core.errors import ConfigError, DataError
 from ved_core.rope import Decision, RopeState
 from ved_core.rope_rig import RopeRig
 from ved_core.rope_rules import Rules, as_arrays
+from ved_dlo_planner.baselines.action_map import ActionMap
+from ved_dlo_planner.baselines.cloning import Cloning
+from ved_dlo_planner.baselines.inverse_dynamics import InverseDynamics
+from ved_dlo_planner.baselines.mpc import Mpc
 from ved_dlo_planner.following import Following
 from ved_dlo_planner.method import Method
 from ved_dlo_planner.model import achievable
@@ -29,6 +33,10 @@ METHODS: dict[str, Callable[[Rules, PlannerFile], Method]] = {
     "auto-encoder": partial(Following, auto_encoder, "leader-follower"),
     "random-control": partial(Following, ContrastiveSubgoals, "random"),
     "leader-only": partial(Following, ContrastiveSubgoals, "leader"),
+    "inverse-dynamics": InverseDynamics,
+    "mpc": Mpc,
+    "cloning": Cloning,
+    "action-map": ActionMap,
 }
 
 

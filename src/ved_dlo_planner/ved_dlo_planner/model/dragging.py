@@ -70,7 +70,7 @@ def drag(
         moved, effort = advance(rules, chain, link, cans, (first, last), targets, extent, rounds)
         work += effort
         if not moved:
-            size, rounds = size / 2, 2
+            size, rounds = size / 2, 3
             continue
         if _is_strained(rules, chain, rope, first, last):
             break

@@ -12,7 +12,7 @@ _CREEP = 0.03
 # A gripper gives up at this many times the force that slides the whole rope.
 _FORCE_LIMIT = 4.0
 # The linearisation holds up to these, in radians and in full substeps.
-_MAX_TURN, _MAX_MOVE = 0.45, 3.0
+_MAX_TURN, _MAX_MOVE = 0.45, 4.0
 # Metres by which a gripper may miss its path, and a can may dent the rope.
 _SLIP, _DENT = 0.001, 0.0015
 _FITTING_ROUNDS = 8
@@ -27,7 +27,7 @@ def contact_distance(rules: Rules) -> float:
 @compiled
 def full_step(rules: Rules, link: float) -> float:
     """Return the longest substep: a fraction of a link, and too short to jump a can."""
-    return min(link / 4, contact_distance(rules) / 3)
+    return min(link / 6, contact_distance(rules) / 5)
 
 
 @compiled

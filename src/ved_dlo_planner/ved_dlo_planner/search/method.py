@@ -15,7 +15,7 @@ from ved_dlo_planner.subgoals.contrastive import ContrastiveSubgoals
 
 # Solver passes for each decision, times the rope's keypoints.
 BUDGET = 2_200_000
-_RETRIEVED, _SUBGOALS, _FOLLOWED_ACTIONS = 48, 16, 6
+_SUBGOALS, _FOLLOWED_ACTIONS = 16, 6
 _MAX_DEPTH, _BRANCHES = 10, 300
 # The shares of the budget by which the beam, and then the hunt for a shorter plan, must be done.
 _BEAM_UNTIL, _SHORTEN_UNTIL = 0.6, 0.88
@@ -31,7 +31,7 @@ class Search(Method):
 
     def choose(self, rope: np.ndarray, cans: np.ndarray, rng: np.random.Generator) -> Choice:
         rollouts = Rollouts(self._rules, rope, cans, BUDGET // len(rope))
-        subgoals = self._subgoals(rope, cans)
+        subgoals = self._subgoals(rope, cans, rng)
         followed = rollouts.follow(subgoals, _FOLLOWED_ACTIONS)
         subgoals = subgoals[np.argsort(followed.scores, kind="stable")[: _SUBGOALS // 2]]
         found = [followed.best()]
@@ -45,9 +45,9 @@ class Search(Method):
         self._rest_of_plan = best.moves[0, 1:]
         return Choice(best.moves[0, 0], best.ropes[0, -1])
 
-    def _subgoals(self, rope: np.ndarray, cans: np.ndarray) -> np.ndarray:
+    def _subgoals(self, rope: np.ndarray, cans: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Return the best retrieved subgoals, putting last any that run through a can."""
-        subgoals = aligned(self._retrieval.ranked(rope, cans, _RETRIEVED), rope)
+        subgoals = aligned(self._retrieval.propose(rope, cans, rng), rope)
         conflicts = (distances_to_links(subgoals, cans) < self._rules.can_radius).any(axis=(1, 2))
         return subgoals[np.argsort(conflicts, kind="stable")[:_SUBGOALS]]
 

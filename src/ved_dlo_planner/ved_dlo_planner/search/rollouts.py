@@ -11,7 +11,7 @@ from ved_dlo_planner.compiled import compiled
 from ved_dlo_planner.control import lead_and_follow
 from ved_dlo_planner.model.chain import new_chain
 from ved_dlo_planner.model.dragging import drag_freely
-from ved_dlo_planner.moves import make_allowed, resting, set_move
+from ved_dlo_planner.moves import MIN_DRAG, make_allowed, resting, set_move
 from ved_dlo_planner.search.scoring import UNSOLVED, is_there, risk, shortfall
 
 # In solver passes: what the rules and the score add to an action, and NumPy to a plan and a batch.
@@ -121,7 +121,7 @@ def _play(
                 continue
             if step >= changed[plan]:
                 if len(subgoals):
-                    lead_and_follow(rules, rope, cans, subgoals[plan], move)
+                    lead_and_follow(rules, rope, cans, subgoals[plan], move, MIN_DRAG)
                 make_allowed(rules, rope, cans, move)
                 work += _ACTION_WORK + drag_freely(rules, chain, rope, cans, move, after)
             score += 1 + risk(rules, rope, move, after, cans)

@@ -8,32 +8,53 @@ from ved_dlo_planner.compiled import compiled
 # What a plan pays for not reaching the goal. It is more than any that does reach it pays.
 UNSOLVED = 1000.0
 # Metres inside the goal at which a plan counts as there, and past which deeper is no better.
-_ENOUGH, _DEEP = 0.0005, 0.004
-_ENOUGH_WITH_ARMS, _DEEP_WITH_ARMS = 0.004, 0.035
+_ENOUGH, _DEEP, _DEEP_WITH_ARMS = 0.0005, 0.004, 0.03
 # Of the nearer end's distance from the goal. Both ends can move at once, so it matters less.
 _NEARER_END = 0.5
+# How much further a keypoint has to go, in effect, while no arm can hold it.
+_OUT_OF_HAND = 1.8
 
 
 @compiled
 def is_there(rules: Rules, rope: np.ndarray, cans: np.ndarray) -> bool:
-    return goal_depth(rules, rope, cans) >= (_ENOUGH_WITH_ARMS if rules.clamped else _ENOUGH)
+    return goal_depth(rules, rope, cans) >= _ENOUGH
+
+
+@compiled
+def _way_to_goal(rules: Rules, arm: int, rope: np.ndarray, cans: np.ndarray, end: int) -> float:
+    """Return how far an end must go to be deep in an arm's goal.
+
+    An end that is out of hand mostly has to follow the rope, so it may leave from any keypoint.
+    """
+    deep, best = _DEEP_WITH_ARMS if rules.clamped else _DEEP, np.inf
+    link = np.sqrt((rope[1, 0] - rope[0, 0]) ** 2 + (rope[1, 1] - rope[0, 1]) ** 2)
+    for links in range(len(rope)):
+        if links * link >= best:
+            break
+        x, y = rope[abs(end - links), 0], rope[abs(end - links), 1]
+        depth = depth_in(rules.goal, rules.bases[arm], x, y, cans)
+        way = max(deep - depth, 0.0)
+        if depth < 0 and depth_in(rules.goal, rules.bases[1 - arm], x, y, cans) < 0:
+            way -= (_OUT_OF_HAND - 1) * depth
+        best = min(best, links * link + way)
+    return best
 
 
 @compiled
 def shortfall(rules: Rules, rope: np.ndarray, cans: np.ndarray) -> float:
     """Return how far the ends are from deep in the goal, in full drags."""
-    deep, best = _DEEP_WITH_ARMS if rules.clamped else _DEEP, np.inf
-    for first, last in ((0, -1), (-1, 0)):
-        left = deep - depth_in(rules.goal, rules.bases[0], rope[first, 0], rope[first, 1], cans)
-        right = deep - depth_in(rules.goal, rules.bases[1], rope[last, 0], rope[last, 1], cans)
-        best = min(best, max(left, right, 0.0) + _NEARER_END * max(min(left, right), 0.0))
+    best, last = np.inf, len(rope) - 1
+    for end in (0, last):
+        left = _way_to_goal(rules, np.int64(0), rope, cans, end)
+        right = _way_to_goal(rules, np.int64(1), rope, cans, last - end)
+        best = min(best, max(left, right) + _NEARER_END * min(left, right))
     return best / rules.max_drag
 
 
 @compiled
 def _outside(rules: Rules, rope: np.ndarray) -> float:
     """Return how far the rope is off the table, or into the inner half of an arm's near limit."""
-    low, high, worst = rules.goal.low, rules.goal.high, 0.0
+    low, high, worst = rules.grasp.low, rules.grasp.high, 0.0
     for i in range(len(rope)):
         x, y = rope[i, 0], rope[i, 1]
         worst = max(worst, low[0] - x, x - high[0], low[1] - y, y - high[1])

@@ -2,24 +2,19 @@
 
 import numpy as np
 
-from ved_dlo_planner.features import rope_features, state_features
+from ved_dlo_planner.features import left_first, state_features
 from ved_dlo_planner.method import Subgoals
 from ved_dlo_planner.planner_file import PlannerFile
+from ved_dlo_planner.subgoals import least
 
 
 class ContrastiveSubgoals(Subgoals):
     def __init__(self, file: PlannerFile) -> None:
         self._rig, self._goals = file.card.rig, file.experience.goals
         self._encode = file.network("contrastive")
-        self._keys = file.network("contrastive-keys")(rope_features(self._rig, self._goals))
-
-    def ranked(self, rope: np.ndarray, cans: np.ndarray, count: int) -> np.ndarray:
-        """Return the `count` best subgoals, best first."""
-        # Either end may be the first.
-        queries = self._encode(state_features(self._rig, np.stack([rope, rope[::-1]]), cans))
-        distances = -np.maximum(self._keys @ queries[0], self._keys @ queries[1])
-        best = np.argpartition(distances, min(count, len(distances)) - 1)[:count]
-        return self._goals[best[np.argsort(distances[best])]]
+        keys = state_features(self._rig, left_first(self._goals), np.empty((0, 2)))
+        self._keys = file.network("bilinear")(self._encode(keys))
 
     def propose(self, rope: np.ndarray, cans: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        return self.ranked(rope, cans, 1)[0]
+        query = self._encode(state_features(self._rig, left_first(rope), cans))
+        return self._goals[least(-(self._keys @ query))]

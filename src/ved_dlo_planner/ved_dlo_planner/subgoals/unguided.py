@@ -11,7 +11,7 @@ class FixedSubgoal(Subgoals):
 
     def __init__(self, file: PlannerFile) -> None:
         goals = file.experience.goals
-        self._goal = goals[((goals - goals.mean(axis=0)) ** 2).sum(axis=(1, 2)).argmin()]
+        self._goal = goals[[((goals - goals.mean(axis=0)) ** 2).sum(axis=(1, 2)).argmin()]]
 
     def propose(self, rope: np.ndarray, cans: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return self._goal
@@ -30,4 +30,4 @@ class RandomSubgoal(Subgoals):
     def propose(self, rope: np.ndarray, cans: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         if self._index is None:
             self._index = int(rng.integers(len(self._goals)))
-        return self._goals[self._index]
+        return self._goals[[self._index]]

@@ -36,7 +36,7 @@ def fit(
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimizer, _LEARNING_RATE, max(steps, 20), pct_start=0.1
     )
-    for _ in trange(steps, desc=label, unit="step", mininterval=1):
+    for _ in trange(steps, desc=label, unit="step", mininterval=1, leave=False):
         optimizer.zero_grad()
         loss_of(torch.randint(samples, (BATCH,))).backward()
         optimizer.step()

@@ -10,12 +10,25 @@ from ved_core.rope_rig import RopeRig
 from ved_dlo_planner.experience import Experience
 from ved_dlo_planner.mlp import Mlp
 from ved_dlo_planner.planner_file import PlannerFile
+from ved_dlo_planner.training.action_map import train_action_map
+from ved_dlo_planner.training.baselines import (
+    train_auto_encoder,
+    train_cloning,
+    train_forward_dynamics,
+    train_inverse_dynamics,
+)
 from ved_dlo_planner.training.contrastive import train_contrastive
 
 STEPS = 3000
 
 Recipe = Callable[[RopeRig, Experience, int], dict[str, Mlp]]
-_BASELINES: list[Recipe] = []
+_BASELINES: list[Recipe] = [
+    train_action_map,
+    train_auto_encoder,
+    train_cloning,
+    train_forward_dynamics,
+    train_inverse_dynamics,
+]
 
 
 def train(
