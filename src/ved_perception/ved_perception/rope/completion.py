@@ -12,6 +12,7 @@ import numpy as np
 from ved_core.errors import DataError
 from ved_core.rope_rig import RopeRig
 from ved_perception.rope.curves import Centreline, arc_lengths, heading
+from ved_perception.rope.tracing import SeveralRopes
 
 MIN_SEEN = 0.55
 # As shares of the length: how well it is measured, and how far it may be from the rig's.
@@ -31,6 +32,11 @@ def complete(line: Centreline, cans: np.ndarray, hides: Hides, rig: RopeRig) -> 
     whole, along = rig.rope.length, arc_lengths(line.points)
     traced, in_gaps = along[-1], np.diff(along)[~line.seen[1:]].sum()
     missing = whole - traced
+    if traced - in_gaps > (1 + LENGTH_TOLERANCE) * whole and in_gaps > 0.1 * whole:
+        raise SeveralRopes(
+            f"Two ropes are in view: the pieces add up to {traced - in_gaps:.2f} m, and the rig's "
+            f"rope.length is {whole:.2f} m."
+        )
     if missing < -LENGTH_TOLERANCE * whole - 0.1 * in_gaps:
         raise DataError(
             f"The rope in view is {traced:.2f} m long, but the rig's rope.length is {whole:.2f} m. "

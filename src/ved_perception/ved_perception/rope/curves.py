@@ -51,6 +51,11 @@ def heading(points: np.ndarray, span: float) -> np.ndarray:
     """Return the unit direction in which a line leaves its last point, from its last `span`."""
     back = arc_lengths(points[::-1]) / span
     count = max(2, int(np.searchsorted(back, 1.0)))
+    if count > 8:
+        last, middle, first = points[[-1, -count // 2, -min(count, len(points))]] @ (1, 1j)
+        # No parabola follows a tight bend that far.
+        if abs(np.angle((last - middle) * (middle - first).conjugate())) > np.radians(35):
+            return heading(points, 0.6 * span * min(1, back[-1]))
     powers = back[:count, None] ** np.arange(3)
     # A parabola follows a bend. The ridge straightens it where the line is too short to tell.
     normal = powers.T @ powers + np.diag([0, 1e-9, 0.001 * count])

@@ -13,7 +13,10 @@ from ved_perception.rope.strands import Strands
 
 # Of leaving an end unlinked. Any link that costs less than two of these is better than none.
 LOOSE_END = 12.0
+# Of joining again what was cut at a corner or a neck.
+MAX_SEAM = 10.0
 FORBIDDEN = 1e6
+MAX_KINK = np.radians(135)
 
 
 @dataclass(frozen=True)
@@ -76,20 +79,26 @@ def link_costs(strands: Strands, ends: Ends, limits: Limits) -> np.ndarray:
     cost = (
         _heavy_tailed((leave + enter) ** 2 / turn_variance)
         + _heavy_tailed((leave - enter) ** 2 / skew_variance)
+        + (leave + enter) ** 2 / (1 + 0.1 * gap)
         + 0.6 * np.log1p(gap)
         + np.log1p(hidden)
         + 8 * hidden * unit / strands.length
     )
-    angle = np.maximum(np.abs(leave), np.abs(enter))
-    too_sharp = angle > np.where(hidden > 1, limits.angle, np.radians(135))
-    too_sharp |= (hidden > 1) & (np.abs(leave - enter) > limits.skew + 1.5 / gap + doubt)
+    angle, skew = np.maximum(np.abs(leave), np.abs(enter)), np.abs(leave - enter)
+    too_sharp = np.where(
+        hidden > 0.8 + 0.25 * gap,
+        (angle > limits.angle) | (skew > limits.skew + 1.5 / gap + doubt),
+        angle > MAX_KINK,
+    )
     cost[too_sharp | (hidden * unit > limits.gap * strands.length + 3 * unit)] = FORBIDDEN
+
+    seam = (a % 2 == 1) & (b == a + 1) & strands.seams[b // 2]
+    cost[seam] = np.minimum(cost[seam], MAX_SEAM)
 
     costs = np.full((count, count), 2 * LOOSE_END)
     costs[a, b] = costs[b, a] = cost
     own = np.arange(count)
-    # A short strand between forks may be an artefact of a crossing; one that lies apart is not.
-    omitted = np.where(strands.apart, 8, 2) + 3 * lengths
+    omitted = np.where(strands.sure, 8, 2) + 3 * lengths
     omitted[lengths.argmax()] = FORBIDDEN
     costs[own, own ^ 1] = np.repeat(omitted, 2)
     return costs

@@ -34,19 +34,19 @@ class Routing:
         return ropes
 
 
-def route(costs: np.ndarray, banned: frozenset[Link] = frozenset()) -> Routing:
+def route(costs: np.ndarray) -> Routing:
     """Pair the ends so that no rope closes on itself. See `link_costs` for the matrix."""
-    first = _assign(costs, banned)
-    queue, tried = [(first.cost, 0, first, banned)], {banned}
-    while len(tried) < MAX_ATTEMPTS:
-        _, _, best, banned = heapq.heappop(queue)
+    first, attempts = _assign(costs), 1
+    queue = [(first.cost, attempts, first, costs)]
+    while attempts < MAX_ATTEMPTS:
+        _, _, best, costs = heapq.heappop(queue)
         if not (conflict := _conflict(best)):
             return best
-        for a, b in conflict:
-            if (more := banned | {(min(a, b), max(a, b))}) not in tried:
-                tried.add(more)
-                attempt = _assign(costs, more)
-                heapq.heappush(queue, (attempt.cost, len(tried), attempt, more))
+        # Each branch bans one link and keeps those before it, so no routing is met twice.
+        for link in conflict:
+            attempt, attempts = _assign(banned := _without(costs, link)), attempts + 1
+            heapq.heappush(queue, (attempt.cost, attempts, attempt, banned))
+            costs = _with(costs, link)
     raise DataError(f"The mask's {len(costs) // 2} strands are too tangled to put in order.")
 
 
@@ -56,19 +56,36 @@ def lead(costs: np.ndarray, best: Routing) -> float:
     margin = np.inf
     for a, b in enumerate(best.partners):
         if a < b and a ^ 1 != b:
-            other = route(costs, frozenset({(a, b)}))
+            other = route(_without(costs, (a, b)))
             if {entry // 2 for rope in other.ropes() for entry in rope} == used:
                 margin = min(margin, other.cost - best.cost)
     return float(margin)
 
 
-def _assign(costs: np.ndarray, banned: frozenset[Link]) -> Routing:
-    """Give each end a partner, who may not return the choice. That bounds the cost from below."""
+def _without(costs: np.ndarray, link: Link) -> np.ndarray:
     costs = costs.copy()
-    for a, b in banned:
-        costs[a, b] = costs[b, a] = FORBIDDEN
-    ends, partners = linear_sum_assignment(costs)
-    return Routing(float(costs[ends, partners].sum()) / 2, partners.tolist())
+    costs[link, link[::-1]] = FORBIDDEN
+    return costs
+
+
+def _with(costs: np.ndarray, link: Link) -> np.ndarray:
+    forced = costs.copy()
+    forced[link, :] = forced[:, link] = FORBIDDEN
+    forced[link, link[::-1]] = costs[link]
+    return forced
+
+
+def _assign(costs: np.ndarray) -> Routing:
+    """Give each end a partner, who may not return the choice. That bounds the cost from below."""
+    count = len(costs)
+    # Two extra partners stand for being loose, which tightens the bound: a rope has two ends.
+    padded = np.full((count + 2, count + 2), FORBIDDEN)
+    padded[:count, :count] = costs
+    padded[count:, :count] = costs.diagonal() / 2
+    padded[:count, count:] = padded[count:, :count].T
+    ends, partners = linear_sum_assignment(padded)
+    cost = float(padded[ends, partners].sum()) / 2
+    return Routing(cost, np.where(partners < count, partners, ends)[:count].tolist())
 
 
 def _conflict(routing: Routing) -> list[Link]:

@@ -73,7 +73,7 @@ def silhouette(mask: np.ndarray, width_px: float | None = None) -> Silhouette:
     # A braid of two colours falls into many pieces, which closing joins.
     for side in (3, 5, 9, 17):
         areas = np.array([-cv2.contourArea(line, oriented=True) for line in outlines])
-        if (areas > areas.max(initial=0) / 30).sum() < MAX_PIECES:
+        if (areas > areas.max(initial=0) / 12).sum() < MAX_PIECES:
             break
         disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side + 2, side + 2))
         closed = cv2.morphologyEx(crop, cv2.MORPH_CLOSE, disc, borderValue=(0,))

@@ -31,7 +31,19 @@ def branches(shape: np.ndarray, min_spur: float) -> list[Branch]:
             flat[order[start:stop]] = 0
         alive = alive[flat[alive] > 0]
     pixels = np.column_stack(np.divmod(order, stride)[::-1]).astype(float)
-    return [Branch(pixels[a:b], (bool(first), bool(last))) for a, b, first, last in table.tolist()]
+    return [
+        _opened(Branch(pixels[start:stop], (bool(first), bool(last))), int(min_spur) + 1)
+        for start, stop, first, last in table.tolist()
+    ]
+
+
+def _opened(branch: Branch, reach: int) -> Branch:
+    """Start a closed loop at its sharpest corner, where the rest of a crossing may be hidden."""
+    pixels = branch.pixels
+    if any(branch.forks) or len(pixels) < 4 * reach or np.abs(pixels[0] - pixels[-1]).max() > 1:
+        return branch
+    chords = np.roll(pixels, reach, axis=0) - np.roll(pixels, -reach, axis=0)
+    return Branch(np.roll(pixels, -np.hypot(*chords.T).argmin(), axis=0), (True, True))
 
 
 def _removable() -> np.ndarray:

@@ -107,7 +107,8 @@ def _to_tip(strands: Strands, line: np.ndarray) -> np.ndarray:
     if len(strands.crumbs):
         offsets = strands.crumbs - line[-1]
         distances = np.hypot(*offsets.T)
-        near = distances < min(0.4 * strands.length, 18 * unit)
+        # Among many crumbs, one that lies far ahead does so by chance.
+        near = distances < min(0.4 * strands.length, (18 if len(offsets) < 3 else 5) * unit)
         clear = np.linalg.norm(strands.crumbs[:, None] - line, axis=2).min(axis=1) > 2 * radius
         alignment = np.where(near & clear, offsets @ ahead / (distances + 1e-9), 0)
         if alignment[best := alignment.argmax()] > np.cos(np.radians(30)):
