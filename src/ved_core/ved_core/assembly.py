@@ -10,6 +10,7 @@ import numpy as np
 from ved_core import messages, topics
 from ved_core.errors import DataError
 from ved_core.frames import STAMP_TOLERANCE, Frame, GripperState, Observation
+from ved_core.lens import ros_lens
 from ved_core.messages import Message
 from ved_core.motion import interpolate
 from ved_core.topics import Topic
@@ -50,17 +51,17 @@ class History(Generic[T]):
         raise DataError(f"There is no {self._topic.name} for the frame at {stamp:.3f} s.")
 
 
-def _lerp(before: np.ndarray, after: np.ndarray, fraction: float) -> np.ndarray:
+def lerp(before: np.ndarray, after: np.ndarray, fraction: float) -> np.ndarray:
     return before + fraction * (after - before)
 
 
 class ObservationAssembler:
-    """Pairs colour with depth, and interpolates the robot's state to their stamp."""
+    """Pairs colour with depth, undistorts them, and interpolates the robot's state to them."""
 
     def __init__(self, *, gripper: bool, joints: bool) -> None:
         self._poses = History(topics.GRIPPER_POSE, interpolate)
-        self._widths = History(topics.GRIPPER_WIDTH, _lerp)
-        self._joints = History(topics.JOINT_STATES, _lerp)
+        self._widths = History(topics.GRIPPER_WIDTH, lerp)
+        self._joints = History(topics.JOINT_STATES, lerp)
         self._needed = [self._poses, self._widths] * gripper + [self._joints] * joints
         self._info: Message = None
         self._images: dict[Topic, deque[Message]] = {
@@ -107,6 +108,8 @@ class ObservationAssembler:
         stamp = messages.stamp_of(color)
         images = messages.pixels_of(color), messages.pixels_of(depth)
         frame = Frame(stamp, *images, messages.intrinsics_of(self._info))
+        if lens := ros_lens(frame.intrinsics, self._info.distortion_model, tuple(self._info.d)):
+            frame = lens.undistort(frame)
         gripper = None
         if self._poses in self._needed:
             gripper = GripperState(self._poses.at(stamp), float(self._widths.at(stamp)))
@@ -123,3 +126,9 @@ class ObservationAssembler:
                     others.popleft()
                 return
         self._images[topic].append(image)
+        if all(len(waiting) == waiting.maxlen for waiting in self._images.values()):
+            skew = min(abs(messages.stamp_of(other) - messages.stamp_of(image)) for other in others)
+            raise DataError(
+                f"Colour and depth are stamped {1000 * skew:.0f} ms apart, and a pair may differ "
+                f"by {1000 * MAX_IMAGE_SKEW:.0f} ms. Have the camera's driver synchronise them."
+            )

@@ -1,12 +1,14 @@
 """The episode format: a rosbag2 folder in MCAP that embeds its rig."""
 
+import errno
 import json
-import struct
+import sys
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
-from mcap.exceptions import McapError
 from mcap.reader import make_reader
 from rosbags.interfaces import Connection, Qos
 from rosbags.interfaces import QosDurability as Durability
@@ -15,18 +17,21 @@ from rosbags.interfaces import QosLiveliness as Liveliness
 from rosbags.interfaces import QosReliability as Reliability
 from rosbags.interfaces import QosTime as Time
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
-from zstandard import ZstdError
 
 from ved_core import messages, topics
+from ved_core.bag_metadata import read_bag_metadata
 from ved_core.config import read_yaml
 from ved_core.errors import DataError
 from ved_core.frames import Observation
+from ved_core.mcap_files import DAMAGE, salvage
 from ved_core.messages import Message
 from ved_core.rig import Rig
 from ved_core.rope_rig import AnyRig, parse_any_rig
 from ved_core.topics import Topic
 
 FORMAT_VERSION = 1
+# Holds the custom data, and so the rig, until metadata.yaml is written at the end.
+UNFINISHED = "unfinished.json"
 
 _UNSET = Time(0, 0)
 _LATCHED = Qos(
@@ -36,7 +41,10 @@ _LATCHED = Qos(
 
 
 class EpisodeWriter:
-    """Writes a new episode. Use it in a `with` block, or call `close`."""
+    """Writes a new episode. Use it in a `with` block, or call `close`.
+
+    If the process is killed or the disk fills, all before the last `flush` can still be read.
+    """
 
     def __init__(self, path: Path | str, rig: AnyRig) -> None:
         self.path = Path(path)
@@ -46,8 +54,10 @@ class EpisodeWriter:
         self._bag.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
         self._bag.set_custom_data("ved_version", str(FORMAT_VERSION))
         self._bag.set_custom_data("ved_rig", rig.model_dump_json())
-        self._bag.open()
         self._connections: dict[Topic, Connection] = {}
+        with self._writing():
+            self._bag.open()
+            (self.path / UNFINISHED).write_text(json.dumps(self._bag.custom_data))
 
     def write_observation(self, observation: Observation) -> None:
         stamp = observation.frame.stamp
@@ -70,10 +80,37 @@ class EpisodeWriter:
                 typestore=messages.TYPES,
                 offered_qos_profiles=[_LATCHED] if topic.latched else [],
             )
-        self._bag.write(self._connections[topic], round(stamp * 1e9), data)
+        with self._writing():
+            self._bag.write(self._connections[topic], round(stamp * 1e9), data)
+
+    def flush(self) -> None:
+        """Hand everything written so far to the operating system."""
+        storage: Any = self._bag.storage
+        with self._writing():
+            if storage.chunk.msgs:
+                storage.close_chunk()
+            storage.bio.flush()
 
     def close(self) -> None:
-        self._bag.close()
+        if self._bag.storage is not None:
+            with self._writing():
+                self._bag.close()
+            (self.path / UNFINISHED).unlink()
+
+    def abandon(self) -> None:
+        """Stop, and leave the episode unfinished."""
+        with suppress(OSError):
+            self._bag.abort()
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self.abandon()
+            full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+            cause = "The disk is full" if full else f"Writing failed ({error.strerror})"
+            raise DataError(f"{cause}, so {self.path} is unfinished.") from None
 
     def __enter__(self) -> Self:
         return self
@@ -83,24 +120,28 @@ class EpisodeWriter:
 
 
 class Episode:
-    """A recorded episode, or any MCAP bag with the same topics, which then has no rig."""
+    """A recorded episode, or any MCAP bag with the same topics, which then has no rig.
+
+    Attributes:
+        finished: False if its recording was cut off, or is still going on.
+    """
 
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path)
         metadata = self.path / "metadata.yaml"
-        if not metadata.is_file():
+        self.finished = metadata.is_file()
+        if self.finished:
+            info = read_bag_metadata(metadata)
+            self._storage, self.files, self._counts = info.storage, info.files, info.counts
+            custom = info.custom
+        elif (self.path / UNFINISHED).is_file():
+            custom = read_yaml(self.path / UNFINISHED)
+            if not isinstance(custom, dict):
+                raise DataError(f"{path} was cut off before anything was recorded.")
+            self._storage, self.files = "mcap", sorted(self.path.glob("*.mcap"))
+            self._counts = Counter(c.topic for file in self.files for _, c, _ in salvage(file))
+        else:
             raise DataError(f"{path} is not an episode: that is a folder with a metadata.yaml.")
-        try:
-            info = read_yaml(metadata)["rosbag2_bagfile_information"]
-            storage, custom = info["storage_identifier"], info.get("custom_data") or {}
-            self.files = [self.path / name for name in info["relative_file_paths"]]
-            self._counts: dict[str, int] = {
-                entry["topic_metadata"]["name"]: entry["message_count"]
-                for entry in info["topics_with_message_count"]
-            }
-        except (KeyError, TypeError):
-            raise DataError(f"{metadata} is not a rosbag2 metadata file.") from None
-        self._storage = storage
         if (version := custom.get("ved_version", str(FORMAT_VERSION))) != str(FORMAT_VERSION):
             raise DataError(
                 f"{path} has episode format {version}, and this release reads "
@@ -124,16 +165,24 @@ class Episode:
     def serialized(self, wanted: Collection[Topic]) -> Iterator[tuple[float, Topic, bytes]]:
         """Yield the time, topic and bytes of each message, in the order of recording."""
         if self._storage != "mcap":
-            raise DataError(f"{self.path} is stored as {self._storage}; episodes are MCAP.")
+            raise DataError(
+                f"{self.path} is stored as {self._storage}; episodes are MCAP. "
+                "Convert it with `ved import bag`."
+            )
         by_name = {topic.absolute_name: topic for topic in wanted}
         remaining = sum(self.count(topic) for topic in wanted)
         for path in self.files:
             with path.open("rb") as file:
                 try:
-                    for _, channel, message in make_reader(file).iter_messages(list(by_name)):
-                        remaining -= 1
-                        yield message.log_time / 1e9, by_name[channel.topic], message.data
-                except (McapError, ZstdError, OSError, ValueError, struct.error) as error:
+                    for _, channel, message in (
+                        make_reader(file).iter_messages(list(by_name))
+                        if self.finished
+                        else salvage(path)
+                    ):
+                        if channel.topic in by_name:
+                            remaining -= 1
+                            yield message.log_time / 1e9, by_name[channel.topic], message.data
+                except (*DAMAGE, OSError) as error:
                     raise DataError(f"{path} is truncated or damaged: {error}") from None
         if remaining > 0:
             raise DataError(f"{self.path} lacks {remaining} messages that its metadata lists.")
@@ -144,6 +193,11 @@ class Episode:
 
 
 def find_episodes(folder: Path) -> list[Episode]:
+    """Return the finished episodes. Half a demonstration is left out, with a note."""
+    for marker in sorted(folder.glob(f"[!.]*/{UNFINISHED}")):
+        if not marker.with_name("metadata.yaml").exists():
+            note = "is unfinished, and left out. `ved import bag` makes an episode of it."
+            print(marker.parent, note, file=sys.stderr)
     paths = sorted(path.parent for path in folder.glob("[!.]*/metadata.yaml"))
     if not paths:
         raise DataError(f"{folder} holds no episodes. Make some with `ved collect`.")

@@ -22,6 +22,7 @@ from ved_core.topics import (
     GRIPPER_POSE,
     GRIPPER_WIDTH,
     Topic,
+    sided,
 )
 
 Message = Any
@@ -38,6 +39,7 @@ _ENCODINGS: dict[str, tuple[str, int, slice | int]] = {
     "bgr8": ("u1", 3, slice(2, None, -1)),
     "bgra8": ("u1", 4, slice(2, None, -1)),
     "16UC1": ("u2", 1, 0),
+    "mono16": ("u2", 1, 0),
     "32FC1": ("f4", 1, 0),
 }
 _POINT = np.dtype([("xyz", "<f4", 3), ("bgr", "u1", 3), ("padding", "u1")])
@@ -77,21 +79,22 @@ def header(stamp: float, frame_id: str = "") -> Message:
 
 def frame_messages(frame: Frame) -> dict[Topic, Message]:
     head, camera = header(frame.stamp, CAMERA_FRAME), frame.intrinsics
-
-    def image(pixels: np.ndarray, encoding: str) -> Message:
-        data = np.ascontiguousarray(pixels).view(np.uint8).ravel()
-        layout = (camera.height, camera.width, encoding, 0, len(data) // camera.height)
-        return make("sensor_msgs/Image", head, *layout, data)
-
     p = np.array([[camera.fx, 0, camera.cx, 0], [0, camera.fy, camera.cy, 0], [0, 0, 1, 0]], float)
     matrices = (np.zeros(5), p[:, :3].ravel(), np.eye(3).ravel(), p.ravel())
     roi = make("sensor_msgs/RegionOfInterest", 0, 0, 0, 0, False)
     info = (head, camera.height, camera.width, "plumb_bob", *matrices, 0, 0, roi)
     return {
         CAMERA_INFO: make("sensor_msgs/CameraInfo", *info),
-        COLOR: image(frame.color, "rgb8"),
-        DEPTH: image(frame.depth, "16UC1" if frame.depth.dtype == np.uint16 else "32FC1"),
+        COLOR: image_message(head, frame.color),
+        DEPTH: image_message(head, frame.depth),
     }
+
+
+def image_message(head: Message, pixels: np.ndarray) -> Message:
+    """Return RGB bytes, uint16 millimetres or float32 metres as an image."""
+    encoding = {"uint8": "rgb8", "uint16": "16UC1", "float32": "32FC1"}[pixels.dtype.name]
+    data, (height, width) = np.ascontiguousarray(pixels).view(np.uint8).ravel(), pixels.shape[:2]
+    return make("sensor_msgs/Image", head, height, width, encoding, 0, len(data) // height, data)
 
 
 def pixels_of(image: Message) -> np.ndarray:
@@ -155,12 +158,13 @@ def joints_message(stamp: float, names: Sequence[str], positions: Sequence[float
     return make("sensor_msgs/JointState", header(stamp), list(names), *values)
 
 
-def joints_of(message: Message) -> np.ndarray | None:
+def joints_of(message: Message, side: str = "") -> np.ndarray | None:
     """Return the arm's six joints, matched by name, or None if the message is about others."""
     positions = dict(zip(message.name, message.position, strict=False))
-    if not positions.keys() >= set(ARM_JOINTS):
+    names = [sided(side, name) for name in ARM_JOINTS]
+    if not positions.keys() >= set(names):
         return None
-    return np.array([positions[name] for name in ARM_JOINTS])
+    return np.array([positions[name] for name in names])
 
 
 def width_message(stamp: float, width: float) -> Message:

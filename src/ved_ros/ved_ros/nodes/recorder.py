@@ -2,14 +2,18 @@
 
 import struct
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import TypeAlias
 
 from std_srvs.srv import Trigger
 
 from ved_core import topics
-from ved_core.episodes import EpisodeWriter, episode_path, next_episode_number
+from ved_core.errors import DataError
 from ved_core.messages import seconds_of
+from ved_core.recording import Recordings
 from ved_core.topics import Topic
 from ved_interfaces.srv import StartRecording
 from ved_ros.node import Level, Node, run_node
@@ -32,17 +36,20 @@ STAMPED_BY_ARM = (
 )
 # How many messages of a topic wait while the disk is slow.
 BACKLOG = 100
+# The most that a killed recorder loses, besides that backlog.
+FLUSH_PERIOD = 0.25
+
+Response: TypeAlias = Trigger.Response | StartRecording.Response
 
 
 class Recorder(Node):
     def __init__(self) -> None:
         super().__init__("recorder")
-        self._rig = self.any_rig
-        self._folder = Path(self.setting("folder", "", "Where episodes go."))
+        folder = Path(self.setting("folder", "", "Where episodes go."))
+        self._recordings, self._failure = Recordings(folder, self.any_rig), ""
         reliable = self.setting("reliable", True, "False also hears best-effort publishers.")
-        self._episode: EpisodeWriter | None = None
         self._static: dict[bytes, Topic] = {}
-        self._received, sides = 0, self._rig.arms
+        self._received, sides = 0, self.any_rig.arms
         self._stamped = {*STAMPED, *(t.of(side) for t in STAMPED_BY_ARM for side in sides)}
         # These were sent before any episode began, and go at the start of each.
         self._sent_once = {topics.TF_STATIC, *map(topics.ROBOT_DESCRIPTION.of, sides)}
@@ -55,36 +62,34 @@ class Recorder(Node):
             )
         self.create_service(StartRecording, "recorder/start", self._on_start)
         self.create_service(Trigger, "recorder/stop", self._on_stop)
-        if self.setting("autostart", False, "Record one episode, from start-up to shutdown."):
-            print(f"Bag: {self._open(0.0)}", flush=True)
+        self.create_service(Trigger, "recorder/discard", self._on_discard)
+        self.every(FLUSH_PERIOD, self._flush)
+        self._autostart = self.setting("autostart", False, "Record from start-up to shutdown.")
+        if self._autostart:
+            print(f"Bag: {(path := self._open(0.0))}", flush=True)
+            self.report(Level.OK, f"recording {path}")
 
     def close(self) -> None:
         """Write what has arrived but is still queued. A camera that goes on cannot hold this up."""
-        deadline = time.monotonic() + 3
-        while self._episode is not None and time.monotonic() < deadline:
+        deadline, self._autostart = time.monotonic() + 3, False
+        while self._recordings.current is not None and time.monotonic() < deadline:
             self._received = 0
             if not self.spin_until(lambda: self._received, 0.2):
                 break
-        self._finish()
-
-    def _finish(self) -> None:
-        if self._episode is not None:
-            self._episode.close()
-            self._episode = None
-            self.report(Level.OK, "ready")
+        if self._recordings.current is not None:
+            self._answer(self._recordings.stop, Trigger.Response())
 
     def _open(self, start: float) -> Path:
-        path = episode_path(self._folder, next_episode_number(self._folder))
-        self._episode, self._start, self._time = EpisodeWriter(path, self._rig), start, start
-        self._unwritten = dict(self._static)
-        self.report(Level.OK, f"recording {path}")
+        path = self._recordings.start()
+        self._start, self._time, self._unwritten = start, start, dict(self._static)
+        self._failure = ""
         return path
 
     def _on_message(self, topic: Topic, data: bytes) -> None:
         self._received += 1
         if topic in self._sent_once:
             self._static[data] = topic
-        if self._episode is None:
+        if (episode := self._recordings.current) is None:
             return
         if topic in self._sent_once:
             self._unwritten[data] = topic
@@ -94,26 +99,55 @@ class Recorder(Node):
         if stamp < self._start or stamp == 0:
             return
         self._time = max(self._time, stamp, self.get_clock().now().nanoseconds / 1e9)
-        while self._unwritten:
-            static_data, static_topic = self._unwritten.popitem()
-            self._episode.write_serialized(self._time, static_topic, static_data)
-        self._episode.write_serialized(self._time, topic, data)
+        with self._writing():
+            while self._unwritten:
+                static_data, static_topic = self._unwritten.popitem()
+                episode.write_serialized(self._time, static_topic, static_data)
+            episode.write_serialized(self._time, topic, data)
 
-    def _on_start(
-        self, request: StartRecording.Request, response: StartRecording.Response
-    ) -> StartRecording.Response:
-        if self._episode is not None:
-            response.message = f"{self._episode.path} is still being recorded."
-        else:
-            response.success, response.message = True, str(self._open(seconds_of(request.start)))
-        return response
+    def _flush(self) -> None:
+        if self._recordings.current is not None:
+            with self._writing():
+                self._recordings.current.flush()
 
-    def _on_stop(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        if self._episode is None:
-            response.message = "Nothing is being recorded."
-        else:
-            response.success, response.message = True, str(self._episode.path)
-            self._finish()
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        """End the episode if the disk fails, and the node too if nobody will ask about it."""
+        try:
+            yield
+        except DataError as error:
+            self._recordings.stop(finish=False)
+            self._failure = str(error)
+            self.report(Level.ERROR, self._failure)
+            if self._autostart:
+                raise
+
+    def _on_start(self, request: StartRecording.Request, response: Response) -> Response:
+        return self._answer(partial(self._open, seconds_of(request.start)), response)
+
+    def _on_stop(self, _: Trigger.Request, response: Response) -> Response:
+        if self._failure:
+            response.message, self._failure = self._failure, ""
+            return response
+        return self._answer(self._recordings.stop, response)
+
+    def _on_discard(self, _: Trigger.Request, response: Response) -> Response:
+        self._failure = ""
+        return self._answer(self._recordings.discard, response)
+
+    def _answer(self, action: Callable[[], Path], response: Response) -> Response:
+        """Answer with the episode's folder, or with what went wrong."""
+        before = self._recordings.current
+        try:
+            response.message, response.success = str(action()), True
+        except (DataError, OSError) as error:
+            response.message = str(error)
+        if (episode := self._recordings.current) is not None:
+            self.report(Level.OK, f"recording {episode.path}")
+        elif response.success:
+            self.report(Level.OK, "ready")
+        elif before is not None:
+            self.report(Level.ERROR, response.message)
         return response
 
 
