@@ -26,7 +26,7 @@ class BagCamera(Node):
         self._topics = topics.observed(gripper=True, joints=True)
         self._answered, self._chunks = -1.0, 0
         self.advertise(*self._topics, topics.CLOCK, topics.TF_STATIC)
-        self.publish({topics.TF_STATIC: calibration_message(self.rig_setting())})
+        self.publish({topics.TF_STATIC: calibration_message(self.any_rig)})
         self.subscribe(topics.ACTION_CHUNK, self._on_chunk)
 
     def run(self) -> int:
