@@ -5,6 +5,7 @@ Training, evaluation, the node and `ved canonicalize` all come through here.
 
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -56,19 +57,20 @@ class Canonicalizer:
         """Load the compiled code now, so that the first real frame is not late."""
         camera, gripper = Intrinsics(2, 2, 1, 1, 1, 1), GripperState(np.eye(4), 0)
         append_cer(np.empty((0, 6), np.float32), gripper.pose, gripper.width, self.config)
-        for dtype in (np.uint16, np.float32):
+        for dtype, mask in product((np.uint16, np.float32), (None, np.zeros((2, 2), bool))):
             frame = Frame(0, np.zeros((2, 2, 3), np.uint8), np.ones((2, 2), dtype), camera)
             with suppress(DataError):
-                self.scene(Observation(frame, gripper, np.zeros(6)))
+                self.scene(Observation(frame, gripper, np.zeros(6)), mask)
 
-    def scene(self, observation: Observation) -> Scene:
-        frame, mask = observation.frame, None
+    def scene(self, observation: Observation, mask: np.ndarray | None = None) -> Scene:
+        """`mask` is this very frame's, from elsewhere, and takes the rendered one's place."""
+        frame = observation.frame
         base_from_camera, found = self._calibration, False
         if self.config.table_margin is not None:
             base_from_camera, found = levelled(
                 base_from_camera, sample_points(frame), self._rig.table_height, self.config.crop
             )
-        if self._masker is not None:
+        if mask is None and self._masker is not None:
             if observation.joints is None or observation.gripper is None:
                 raise DataError("A rendered mask needs the arm's joints and the gripper's width.")
             width = observation.gripper.width

@@ -1,0 +1,1 @@
+"""Masks from SAM2, through transformers."""
