@@ -1,3 +1,4 @@
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -12,6 +13,40 @@ app = Typer(
 
 _BOX, _POSE = "XMIN YMIN ZMIN XMAX YMAX ZMAX", "X Y Z QX QY QZ QW"
 _RISE_BOX = "Default: -0.5 -0.5 0 0.5 0.5 1."
+
+
+@app.command("bag")
+def bag(
+    path: Annotated[Path, Argument(metavar="BAG", help="A rosbag2 folder, .mcap or .db3.")],
+    out: Annotated[Path, Option(help="The folder to add the episode to.")],
+    rig: Annotated[Path | None, Option(help="The rig that the bag was recorded on.")] = None,
+    color: Annotated[str | None, Option(help="The colour topic, if there are several.")] = None,
+    depth: Annotated[str | None, Option(help="The topic of depth aligned to colour.")] = None,
+    info: Annotated[str | None, Option(help="The topic of colour's CameraInfo.")] = None,
+    aligned: Annotated[
+        bool, Option("--aligned", help="Depth is aligned, though its frame_id is not colour's.")
+    ] = False,
+    joint_prefix: Annotated[str | None, Option(help="Of the arm's joints' names.")] = None,
+    flange_frame: Annotated[
+        str | None, Option(help="Take the pose from this tf frame, which is tool0 on a UR.")
+    ] = None,
+    base_frame: Annotated[str, Option(help="The tf frame that the rig is given in.")] = "base_link",
+    width_joint: Annotated[
+        str | None, Option(help="The joint whose position is the fingers' gap in metres.")
+    ] = None,
+    width: Annotated[float | None, Option(help="A constant gap, if the bag has none.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Make an episode of someone else's bag, or of a recording that was cut off."""
+    from ved_core.rope_rig import load_any_rig
+    from ved_perception.bags.choices import Choices
+    from ved_perception.bags.importer import import_bag
+
+    given = {"color": color, "depth": depth, "info": info, "aligned": aligned, "width": width}
+    given |= {"joint_prefix": joint_prefix, "width_joint": width_joint}
+    given |= {"flange_frame": flange_frame, "base_frame": base_frame}
+    done = import_bag(path, out, load_any_rig(rig) if rig else None, Choices.parse(given, "Option"))
+    show(as_json, asdict(done), str(done))
 
 
 @app.command("rise-checkpoint")

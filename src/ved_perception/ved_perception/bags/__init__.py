@@ -1,0 +1,1 @@
+"""Other people's ROS 2 bags, as episodes."""
