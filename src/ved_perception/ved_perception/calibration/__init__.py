@@ -1,0 +1,1 @@
+"""Finds where the camera is, from a board that the arm holds."""
