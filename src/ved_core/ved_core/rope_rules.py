@@ -74,7 +74,7 @@ def goal_depth(rules: Rules, rope: np.ndarray, cans: np.ndarray) -> float:
 
 @njit(cache=True)
 def is_solved(rules: Rules, rope: np.ndarray, cans: np.ndarray) -> bool:
-    return bool(np.isfinite(rope).all() and goal_depth(rules, rope, cans) >= 0)
+    return bool(np.isfinite(rope.sum() + cans.sum()) and goal_depth(rules, rope, cans) >= 0)
 
 
 @njit(cache=True)

@@ -17,8 +17,8 @@ from ved_dlo_planner.mlp import Mlp
 from ved_dlo_planner.training.fitting import fit, perceptron, tensor
 
 _EMBEDDING = 32
-# As shares of a drag: how far cans are shifted, and last states shifted, turned and bent.
-_CAN_JITTER, _GOAL_JITTER = 0.15, 0.4
+# How far cans are shifted, as a share of a drag.
+_CAN_JITTER = 0.15
 # Places drawn for each episode, and how many of them an anchor is shown.
 _SPARE_CANS, _ADDED_CANS = 16, 3
 
@@ -26,9 +26,9 @@ _SPARE_CANS, _ADDED_CANS = 16, 3
 def train_contrastive(rig: RopeRig, data: Experience, steps: int) -> dict[str, Mlp]:
     rng, drag = np.random.default_rng(torch.initial_seed()), rig.dragging.max_drag
     ropes, episodes = left_first(data.ropes[data.acted]), data.episode[data.acted]
-    goals, spare = left_first(data.goals), _spare_cans(rig, data, rng)
-    shapes = np.polynomial.chebyshev.chebvander(np.linspace(-1, 1, rig.rope.keypoints), 2)
-    encode = perceptron(state_features(rig, ropes[0], data.cans[0]).size, _EMBEDDING)
+    goals = tensor(state_features(rig, left_first(data.goals), np.empty((0, 2))))
+    spare = _spare_cans(rig, data, rng)
+    encode = perceptron(goals.shape[1], _EMBEDDING)
     bilinear = nn.Sequential(nn.Linear(_EMBEDDING, _EMBEDDING))
 
     def loss_of(batch: torch.Tensor) -> torch.Tensor:
@@ -36,9 +36,8 @@ def train_contrastive(rig: RopeRig, data: Experience, steps: int) -> dict[str, M
         episode = episodes[rows]
         added = spare[episode[:, None], rng.integers(_SPARE_CANS, size=(len(rows), _ADDED_CANS))]
         cans = np.concatenate([rng.normal(data.cans[episode], _CAN_JITTER * drag), added], axis=1)
-        lasts = goals[episode] + shapes @ rng.normal(0, _GOAL_JITTER * drag, (len(rows), 3, 2))
         anchors = encode(tensor(state_features(rig, ropes[rows], cans)))
-        keys = bilinear(encode(tensor(state_features(rig, lasts, np.empty((0, 2))))))
+        keys = bilinear(encode(goals[episode]))
         return cross_entropy(anchors @ keys.T, torch.arange(len(rows)))
 
     encoder, weights = fit("contrastive", [encode, bilinear], loss_of, len(ropes), steps)
