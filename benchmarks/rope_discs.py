@@ -27,7 +27,7 @@ def survives(trace: Tracer, mask: np.ndarray, intact: np.ndarray, centre: list[i
     erased = mask.copy()
     cv2.circle(erased.view(np.uint8), centre, RADIUS_PX, (0,), cv2.FILLED)
     try:
-        path = resample(trace(erased).points, 100)
+        path = resample(trace(erased, None).points, 100)
     except DataError:
         return False
     whole = resample(intact, 800)
@@ -44,7 +44,7 @@ def sweep(trace: Tracer, masks: list[np.ndarray], spacing_px: int) -> dict[str, 
     counts = {"rods": len(masks), "rods_traced": 0, "discs": 0, "discs_survived": 0}
     for mask in masks:
         try:
-            intact = trace(mask).points
+            intact = trace(mask, None).points
         except DataError:
             continue
         results = [survives(trace, mask, intact, at) for at in disc_centres(mask, spacing_px)]

@@ -7,6 +7,7 @@ from typing import Literal, get_args
 
 import cv2
 import numpy as np
+from scipy.spatial import KDTree
 
 from ved_core.errors import DataError
 from ved_core.frames import Intrinsics
@@ -14,14 +15,14 @@ from ved_core.rope import RopeState
 from ved_core.rope_rig import RopeRig
 from ved_experiments.rope.starts import draw_start
 from ved_perception.rope.cans import can_outlines
-from ved_perception.rope.curves import arc_lengths, at
+from ved_perception.rope.curves import resample
 from ved_perception.rope.detector import Method, RopeDetector
 from ved_sim.rope.scene import render_scene
 
 Hidden = Literal["nothing", "middle", "end"]
 
 HIDDEN_SHARE = 0.2
-COVER_HALF_WIDTH = 0.03
+COVER_RADIUS = 0.15
 COVER_COLORS = ((40, 40, 45), (235, 235, 230), (60, 90, 170), (70, 140, 80))
 
 
@@ -91,23 +92,20 @@ def _figures(found: list[tuple[float, float, float]], count: int) -> dict[str, f
 def _covered(
     rig: RopeRig, scene: Scene, hidden: Hidden, start: float, rng: np.random.Generator
 ) -> Scene:
-    """Paint a strip of cloth over the rope, from a share of its length on, and under the cans."""
+    """Paint a cloth over the rope, from a share of its length on, and under the cans."""
     feet, middle, tops = (
         RopeDetector(rig).plane(height, scene.intrinsics)
         for height in (0, rig.rope.radius, rig.cans.height)
     )
-    along = arc_lengths(scene.truth.rope)
-    spine = at(scene.truth.rope, along, along[-1] * np.linspace(start, start + HIDDEN_SHARE, 5))
-    ahead = np.gradient(spine, axis=0)
-    ahead *= COVER_HALF_WIDTH / np.linalg.norm(ahead, axis=1, keepdims=True)
-    if hidden == "end":
-        # The cloth goes on past the tip, so its size does not give the tip away.
-        tip = -1 if start else 0
-        spine[tip] += ahead[tip] * rng.uniform(0.5, 2) * (1 if start else -1)
-    across = ahead[:, ::-1] * (1, -1)
-    outline = middle.to_image(np.vstack([spine + across, (spine - across)[::-1]]))
+    # It takes all that is nearest to that stretch, far to each side, so as not to give it away.
+    dense = middle.to_image(resample(scene.truth.rope, 201))
+    first, last = round(200 * start), round(200 * (start + HIDDEN_SHARE))
     cloth = np.zeros(scene.color.shape[:2], np.uint8)
-    cv2.fillPoly(cloth, [outline.round().astype(np.int32)], (1,))
+    radius_px = round(COVER_RADIUS * middle.pixels_per_metre(scene.truth.rope[0]))
+    centre = dense[(first + last) // 2].round().astype(int).tolist()
+    rows, columns = np.nonzero(cv2.circle(cloth, centre, radius_px, (1,), cv2.FILLED))
+    nearest = KDTree(dense).query(np.column_stack([columns, rows]))[1]
+    cloth[rows, columns] = (first <= nearest) & (nearest <= last)
     for can in can_outlines(scene.truth.cans, rig.cans.radius, feet, tops):
         cv2.fillConvexPoly(cloth, can, (0,))
     color = scene.color.copy()

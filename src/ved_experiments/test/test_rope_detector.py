@@ -39,7 +39,7 @@ def pixel_of(point, height, frame):
 
 
 def test_both_methods_meet_the_targets():
-    for figures in accuracy(RIG, 7, 6).values():
+    for figures in accuracy(RIG, 7, 10).values():
         assert [part["refused"] for part in figures.values()] == [0, 0, 0]
         assert figures["nothing"]["mean_mm"] < 3
         assert figures["nothing"]["worst_can_mm"] < 2

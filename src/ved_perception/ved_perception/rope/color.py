@@ -33,7 +33,10 @@ def rope_mask(image: np.ndarray, color: Color) -> np.ndarray:
     """Return (H, W), true where an RGB image shows something thin of this colour."""
     cells, cell = background(image)
     mask = np.zeros(image.shape[:2], bool)
-    _classify(np.ascontiguousarray(image), np.array(color, np.float32), cells, cell, mask)
+    # Always read-only, as a message's buffer is, so that numba compiles one version.
+    pixels = np.ascontiguousarray(image).view()
+    pixels.flags.writeable = False
+    _classify(pixels, np.array(color, np.float32), cells, cell, mask)
     return mask
 
 

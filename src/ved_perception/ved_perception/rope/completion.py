@@ -4,14 +4,14 @@ Whatever length is missing lies in the gaps or beyond the two ends. Many possibl
 each end, and one counts only as far as it stays under cover and out of the cans.
 """
 
-from collections.abc import Callable
 from functools import cache
 
 import numpy as np
 
 from ved_core.errors import DataError
 from ved_core.rope_rig import RopeRig
-from ved_perception.rope.curves import Centreline, arc_lengths, heading
+from ved_perception.rope.curves import Centreline, arc_lengths, at, heading
+from ved_perception.rope.silhouette import Hides
 from ved_perception.rope.tracing import SeveralRopes
 
 MIN_SEEN = 0.55
@@ -22,9 +22,9 @@ LENGTH_TOLERANCE = 0.05
 MAX_SLIDE = 0.035
 # How much longer than its smoothest bridge the rope in a gap may be.
 GAP_SLACK = 0.2
+# The share of a joint's bend that the next one is expected to have.
+BEND_MEMORY = 0.7
 TAILS, STEPS = 96, 48
-
-Hides = Callable[[np.ndarray], np.ndarray]
 
 
 def complete(line: Centreline, cans: np.ndarray, hides: Hides, rig: RopeRig) -> Centreline:
@@ -93,6 +93,12 @@ def _tails(
     link = rope.length / (rope.keypoints - 1)
     ahead = heading(line, max(6 * rope.radius, 0.75 * link))
     bends = 0.55 * rope.max_bend * np.sqrt(step / link) * _wiggles()[:, : len(stations) - 1]
+    # A rope that was bending goes on doing so for a little.
+    along = arc_lengths(line)
+    a, b, c = at(line, along, along[-1] - link * np.array([2, 1, 0])) @ (1, 1j)
+    bends += (
+        np.angle((c - b) * np.conj(b - a)) * step / link * BEND_MEMORY ** (1 + stations[1:] / link)
+    )
     steps = step * complex(*ahead) * np.exp(1j * np.cumsum(bends, axis=1))
     tails = complex(*line[-1]) + np.cumsum(np.pad(steps, ((0, 0), (1, 0))), axis=1)
     # Each point is tested a little ahead, where the tip would be if the rope ended there.

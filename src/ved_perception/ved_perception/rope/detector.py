@@ -16,6 +16,7 @@ from ved_perception.rope.color import rope_mask
 from ved_perception.rope.completion import complete
 from ved_perception.rope.cover import Cover
 from ved_perception.rope.curves import Centreline
+from ved_perception.rope.silhouette import Hides, Prior
 from ved_perception.rope.tracing import Tracer, trace
 from ved_perception.rope.view import Plane, plane_at
 
@@ -53,7 +54,7 @@ class RopeDetector:
         """Compile and load everything, so that the first frame is as quick as the rest."""
         image = np.zeros((64, 128, 3), np.uint8)
         image[30:36, 10:118] = 255
-        self._trace(rope_mask(image, (255, 255, 255)), 6.0, strict=True)
+        self._trace(rope_mask(image, (255, 255, 255)), None)
 
     def detect(self, color: np.ndarray, intrinsics: Intrinsics) -> Sighting:
         """Return what an (H, W, 3) RGB image shows. Raises DataError where that is in doubt."""
@@ -75,8 +76,8 @@ class RopeDetector:
             cv2.fillConvexPoly(mask.view(np.uint8), outline, (0,))
 
         def whole_rope() -> Centreline:
-            line_px, line = self._visible(mask, middle)
-            return complete(line, cans, Cover(color, line_px, outlines, middle).hides, rig)
+            cover = Cover(color, mask, self._width_px(middle), outlines, middle)
+            return self._whole(mask, middle, cover.hides, cans)
 
         try:
             return whole_rope(), cans
@@ -90,23 +91,20 @@ class RopeDetector:
         """A mask shows neither cans nor cover, so only the image's edge can hide an end."""
         check_size(mask, intrinsics)
         middle = self.plane(self._rig.rope.radius, intrinsics)
-        return complete(
-            self._visible(mask, middle)[1],
-            np.empty((0, 2)),
-            lambda points: ~middle.in_view(middle.to_image(points)),
-            self._rig,
-        )
+        return self._whole(mask, middle, lambda pixels: ~middle.in_view(pixels), np.empty((0, 2)))
 
     def plane(self, height: float, intrinsics: Intrinsics) -> Plane:
         """Return the plane that is `height` above the table."""
         return plane_at(self._rig.table_height + height, self._base_from_camera, intrinsics)
 
-    def _visible(self, mask: np.ndarray, middle: Plane) -> tuple[Centreline, Centreline]:
-        """Return what shows of the rope, in pixels and on the table."""
-        table, width = self._rig.table, 2 * self._rig.rope.radius
-        width_px = width * middle.pixels_per_metre(np.add(table.low, table.high) / 2)
-        line_px = self._trace(mask, width_px, strict=True)
-        return line_px, Centreline(middle.from_image(line_px.points), line_px.seen, width)
+    def _width_px(self, middle: Plane) -> float:
+        centre = np.add(self._rig.table.low, self._rig.table.high) / 2
+        return 2 * self._rig.rope.radius * middle.pixels_per_metre(centre)
+
+    def _whole(self, mask: np.ndarray, middle: Plane, hides: Hides, cans: np.ndarray) -> Centreline:
+        traced = self._trace(mask, Prior(self._width_px(middle), hides))
+        line = Centreline(middle.from_image(traced.points), traced.seen, 2 * self._rig.rope.radius)
+        return complete(line, cans, lambda points: hides(middle.to_image(points)), self._rig)
 
 
 def _erase_off_table(mask: np.ndarray, table: Table, plane: Plane) -> bool:

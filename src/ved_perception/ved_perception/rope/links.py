@@ -56,11 +56,12 @@ def ends_of(strands: Strands) -> Ends:
     )
 
 
-def link_costs(strands: Strands, ends: Ends, limits: Limits) -> np.ndarray:
+def link_costs(strands: Strands, ends: Ends) -> np.ndarray:
     """Return symmetric (E, E) costs.
 
     The diagonal is for leaving an end loose, and a strand's own two ends are for leaving it out.
     """
+    limits = KNOWN_LENGTH if strands.silhouette.prior else UNKNOWN_LENGTH
     unit, count = strands.unit, len(ends.points)
     lengths = strands.lengths / unit
     a, b = np.triu_indices(count, 1)
@@ -82,6 +83,8 @@ def link_costs(strands: Strands, ends: Ends, limits: Limits) -> np.ndarray:
         + (leave + enter) ** 2 / (1 + 0.1 * gap)
         + 0.6 * np.log1p(gap)
         + np.log1p(hidden)
+        # Bounded, since a cover may have the table's colour.
+        + np.minimum(4, 2 * gap * strands.silhouette.exposed(path))
         + 8 * hidden * unit / strands.length
     )
     angle, skew = np.maximum(np.abs(leave), np.abs(enter)), np.abs(leave - enter)

@@ -16,7 +16,7 @@ from ved_core.errors import DataError
 from ved_core.files import whole
 from ved_perception.rope.curves import Centreline
 from ved_perception.rope.refinement import refine
-from ved_perception.rope.silhouette import HALF, silhouette
+from ved_perception.rope.silhouette import HALF, Prior, silhouette
 from ved_perception.rope.strands import find_strands
 from ved_perception.rope.tracing import finish, single_rope
 
@@ -96,12 +96,10 @@ class NetworkTracer:
     def __init__(self, weights: Path | None = None) -> None:
         self._network = load_network(weights or SHIPPED)
 
-    def __call__(
-        self, mask: np.ndarray, width_px: float | None = None, *, strict: bool = False
-    ) -> Centreline:
-        strands = find_strands(silhouette(mask, width_px))
+    def __call__(self, mask: np.ndarray, prior: Prior | None = None) -> Centreline:
+        strands = find_strands(silhouette(mask, prior))
         # The network answers with one rope whatever it is shown, so this check is the tracer's.
-        single_rope(strands, strict=strict)
+        single_rope(strands)
         return finish(strands, refine(self.predict(strands.silhouette.cover > HALF), strands))
 
     def predict(self, mask: np.ndarray) -> np.ndarray:

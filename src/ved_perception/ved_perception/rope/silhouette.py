@@ -1,6 +1,6 @@
 """A mask, cropped, cleaned and scaled so that any rope in it is a few pixels wide."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -20,9 +20,23 @@ MAX_PIECES = 16
 HALF = 127
 _BORDER = 4
 
+Hides = Callable[[np.ndarray], np.ndarray]
+
 
 class NoRope(DataError):
     """Nothing long and thin is in view."""
+
+
+@dataclass(frozen=True)
+class Prior:
+    """What a calibrated rig adds to a mask. Whoever gives one checks the rope's length afterwards.
+
+    Attributes:
+        hides: For (..., 2) pixels, whether a rope could be there unseen.
+    """
+
+    width_px: float
+    hides: Hides
 
 
 @dataclass(frozen=True)
@@ -41,9 +55,18 @@ class Silhouette:
     width: float
     scale: int
     origin: np.ndarray
+    prior: Prior | None
 
     def holds(self, points: np.ndarray) -> np.ndarray:
         return lookup(self.cover, points) > HALF
+
+    def exposed(self, lines: np.ndarray) -> np.ndarray:
+        """Return the share of each (..., N, 2) line that is known to lie on the bare table."""
+        if self.prior is None:
+            return np.zeros(lines.shape[:-2])
+        return np.asarray(
+            np.mean(~(self.holds(lines) | self.prior.hides(self.to_image(lines))), -1)
+        )
 
     def depth(self, point: np.ndarray, direction: np.ndarray, limit: float) -> float:
         """Return how far the shape goes on from a point, to a fraction of a pixel."""
@@ -56,8 +79,8 @@ class Silhouette:
         return np.asarray(points * self.scale + self.origin)
 
 
-def silhouette(mask: np.ndarray, width_px: float | None = None) -> Silhouette:
-    """Prepare an (H, W) mask, which is not zero on the rope. The width is measured if not given."""
+def silhouette(mask: np.ndarray, prior: Prior | None = None) -> Silhouette:
+    """Prepare an (H, W) mask, which is not zero on the rope."""
     if mask.ndim != 2:
         raise DataError(f"A mask has one channel; this one's shape is {mask.shape}.")
     pixels = np.ascontiguousarray(mask if mask.dtype == bool else mask != 0).view(np.uint8)
@@ -68,6 +91,7 @@ def silhouette(mask: np.ndarray, width_px: float | None = None) -> Silhouette:
         pixels[top : top + rows, left : left + columns], *[_BORDER] * 4, cv2.BORDER_CONSTANT
     )
     crop *= 255
+    width_px = prior.width_px if prior else None
     cover, width, scale = _at_working_width(crop, width_px)
     outlines = _outlines(cover)
     # A braid of two colours falls into many pieces, which closing joins.
@@ -84,7 +108,9 @@ def silhouette(mask: np.ndarray, width_px: float | None = None) -> Silhouette:
     holes = [line for line in outlines if 0 < cv2.contourArea(line, oriented=True) < small]
     cv2.drawContours(cover, holes, -1, (255,), cv2.FILLED)
     origin = np.array([left, top]) - _BORDER + (scale - 1) / 2 - scale * _BORDER
-    return Silhouette(_without_blobs(cover, width / scale), cover, width / scale, scale, origin)
+    return Silhouette(
+        _without_blobs(cover, width / scale), cover, width / scale, scale, origin, prior
+    )
 
 
 def _at_working_width(crop: np.ndarray, known: float | None) -> tuple[np.ndarray, float, int]:

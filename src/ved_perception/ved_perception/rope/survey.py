@@ -56,9 +56,8 @@ class Survey:
             if self.camera:
                 finding, line_px, cans_px = self._on_table(finding, image, *self.camera)
             else:
-                line_px = trace(
-                    without_can_tops(rope_mask(image, color), image) if color else image
-                )
+                mask = without_can_tops(rope_mask(image, color), image) if color else image
+                line_px = trace(mask, None)
                 keypoints_px, seen = line_px.keypoints(self.count)
                 finding = replace(
                     finding, keypoints_px=_listed(keypoints_px, 2), seen=seen.tolist()
@@ -66,8 +65,8 @@ class Survey:
                 cans_px = np.empty((0, 2))
         except DataError as error:
             if picture:
-                mask = image if is_mask else rope_mask(image, color) if color else None
-                write_picture(picture, refusal(image, mask))
+                tried = image if is_mask else rope_mask(image, color) if color else None
+                write_picture(picture, refusal(image, tried))
             return Finding(file, color=color, cause=str(error))
         if picture:
             keypoints_px, seen = np.array(finding.keypoints_px), np.array(finding.seen)

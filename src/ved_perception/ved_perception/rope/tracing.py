@@ -1,14 +1,14 @@
 """From a mask to one ordered centreline, by linking its strands as smoothly as can be."""
 
-from typing import Protocol
+from collections.abc import Callable
 
 import numpy as np
 
 from ved_core.errors import DataError
 from ved_perception.rope.curves import Centreline, arc_lengths, at, bridges, heading, length
-from ved_perception.rope.links import KNOWN_LENGTH, UNKNOWN_LENGTH, Ends, ends_of, link_costs
+from ved_perception.rope.links import Ends, ends_of, link_costs
 from ved_perception.rope.routing import lead, route
-from ved_perception.rope.silhouette import silhouette
+from ved_perception.rope.silhouette import Prior, silhouette
 from ved_perception.rope.strands import Strands, find_strands
 
 # A separate piece is clutter up to this share of the longest, and beyond it another rope.
@@ -16,34 +16,28 @@ CLUTTER = 0.12
 # The least by which the best order must beat the next, for a robot to act on it.
 MIN_LEAD = 1.0
 
+Tracer = Callable[[np.ndarray, Prior | None], Centreline]
+
 
 class SeveralRopes(DataError):
     """The mask holds long pieces that cannot be one rope."""
 
 
-class Tracer(Protocol):
-    def __call__(
-        self, mask: np.ndarray, width_px: float | None = None, *, strict: bool = False
-    ) -> Centreline:
-        """Do what `trace` does."""
-
-
-def trace(mask: np.ndarray, width_px: float | None = None, *, strict: bool = False) -> Centreline:
+def trace(mask: np.ndarray, prior: Prior | None = None) -> Centreline:
     """Return the centreline in pixels, between the centres of the rope's rounded ends.
 
     Args:
         mask: (H, W), not zero on the rope.
-        width_px: The rope's width, if it is known.
-        strict: The caller checks the length, so bridge longer gaps; and refuse a doubtful order.
+        prior: With one, longer gaps are bridged, and an order that is in doubt is refused.
     """
-    strands = find_strands(silhouette(mask, width_px))
-    return finish(strands, single_rope(strands, strict=strict))
+    strands = find_strands(silhouette(mask, prior))
+    return finish(strands, single_rope(strands))
 
 
-def single_rope(strands: Strands, *, strict: bool) -> np.ndarray:
+def single_rope(strands: Strands) -> np.ndarray:
     """Return the one line that the strands form, in the silhouette's pixels."""
     ends = ends_of(strands)
-    costs = link_costs(strands, ends, KNOWN_LENGTH if strict else UNKNOWN_LENGTH)
+    costs = link_costs(strands, ends)
     routing = route(costs)
     ropes = sorted((_join(strands, ends, rope) for rope in routing.ropes()), key=length)
     # A strand that was left out is a piece of its own, unless a link runs along it.
@@ -60,7 +54,7 @@ def single_rope(strands: Strands, *, strict: bool) -> np.ndarray:
         )
     if _is_ring(strands, ropes[-1]):
         raise DataError("The rope's ends lie on each other, so they cannot be told. Part them.")
-    if strict and lead(costs, routing) < MIN_LEAD:
+    if strands.silhouette.prior and lead(costs, routing) < MIN_LEAD:
         raise DataError("The rope's pieces join up in more than one way. Uncover or untangle it.")
     return ropes[-1]
 
@@ -111,7 +105,11 @@ def _to_tip(strands: Strands, line: np.ndarray) -> np.ndarray:
         near = distances < min(0.4 * strands.length, (18 if len(offsets) < 3 else 5) * unit)
         clear = np.linalg.norm(strands.crumbs[:, None] - line, axis=2).min(axis=1) > 2 * radius
         alignment = np.where(near & clear, offsets @ ahead / (distances + 1e-9), 0)
-        if alignment[best := alignment.argmax()] > np.cos(np.radians(30)):
+        best = alignment.argmax()
+        # Where the way there is known to be covered, the crumb need not lie so straight ahead.
+        way = np.linspace(line[-1], strands.crumbs[best], 12)
+        is_covered = strands.silhouette.prior and strands.silhouette.exposed(way) < 0.3
+        if alignment[best] > np.cos(np.radians(60 if is_covered else 30)):
             crumb, chord = strands.crumbs[best], offsets[best] / distances[best]
             arriving = 2 * (chord @ ahead) * chord - ahead
             line = np.vstack([line, _bridge(line[-1], ahead, crumb, arriving), crumb])
