@@ -7,8 +7,8 @@ from scipy.optimize import minimize
 from ved_core.errors import DataError
 from ved_core.rope import Drag, RopeState
 from ved_core.rope_rig import load_rope_rig
+from ved_core.rope_scenes import draw_scene
 from ved_dlo_planner.model import achievable, simulate
-from ved_dlo_planner.scenes import draw_scene
 from ved_experiments.rope.physical import physical_fault
 
 RIG = load_rope_rig()

@@ -10,12 +10,12 @@ from ved_core.errors import ConfigError, DataError
 from ved_core.rope import RopeState
 from ved_core.rope_rig import load_rope_rig
 from ved_core.rope_rules import is_allowed, is_solved
+from ved_core.rope_scenes import draw_scene
 from ved_dlo_planner.exploration import Exploration, explore
 from ved_dlo_planner.model import simulate
 from ved_dlo_planner.moves import as_action
 from ved_dlo_planner.planner_file import SHIPPED, read_card, read_planner, write_planner
 from ved_dlo_planner.planners import METHODS, Planner
-from ved_dlo_planner.scenes import draw_scene
 
 RIG = load_rope_rig()
 ARMS = RIG.rules(moving_arms=True)

@@ -10,6 +10,7 @@ from ved_core.errors import ConfigError
 from ved_core.parallel import run_all
 from ved_core.rope_rig import RopeRig
 from ved_core.rope_rules import Rules, is_solved
+from ved_core.rope_scenes import draw_scene
 from ved_core.seeds import Stream, generator
 from ved_dlo_planner.compiled import compiled
 from ved_dlo_planner.control import aligned, drag_at_random
@@ -18,7 +19,6 @@ from ved_dlo_planner.model.chain import new_chain
 from ved_dlo_planner.model.dragging import drag
 from ved_dlo_planner.moves import MIN_DRAG, resting, set_move
 from ved_dlo_planner.planner_file import PlannerCard, PlannerFile
-from ved_dlo_planner.scenes import draw_scene
 
 # A goal is sought with this many arbitrary drags from each start, and this many starts a goal.
 _SHUFFLES, _STARTS_A_GOAL = 60, 100

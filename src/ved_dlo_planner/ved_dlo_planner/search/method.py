@@ -3,11 +3,11 @@
 import numpy as np
 
 from ved_core.rope_rules import Rules
+from ved_core.rope_scenes import distances_to_links
 from ved_dlo_planner.control import aligned
 from ved_dlo_planner.method import Choice, Method
 from ved_dlo_planner.moves import resting
 from ved_dlo_planner.planner_file import PlannerFile
-from ved_dlo_planner.scenes import distances_to_links
 from ved_dlo_planner.search import beam
 from ved_dlo_planner.search.refinement import refine
 from ved_dlo_planner.search.rollouts import Plans, Rollouts

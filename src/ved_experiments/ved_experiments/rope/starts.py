@@ -11,8 +11,8 @@ from ved_core.config import Config, Metres
 from ved_core.errors import DataError
 from ved_core.rope import RopeState
 from ved_core.rope_rig import MAX_CANS, RopeRig
+from ved_core.rope_scenes import draw_scene
 from ved_core.seeds import Stream, generator
-from ved_dlo_planner.scenes import draw_scene
 from ved_experiments.rope.physical import physical_fault
 
 _Coordinate = Annotated[Metres, Strict()]
