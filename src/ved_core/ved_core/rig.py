@@ -66,6 +66,10 @@ class Limits(Config):
     jump: float = Field(0.2, gt=0, le=2)
     arm_gap: float = Field(0.02, ge=0.005, le=1)
 
+    def force_from(self, force: float) -> float:
+        """Return the force limit for drawing back from a contact that may be above it."""
+        return max(self.force, force + 10.0)
+
 
 class Cell(Config):
     """What rigs with one arm and with two have in common."""

@@ -1,6 +1,7 @@
 """Follows a stream of chunks: late actions are dropped, and the arm holds when none is fresh."""
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -26,6 +27,9 @@ class Executor:
         latency: How long after its stamp a chunk may first be used. Lockstep simulation sets
             this, so that the result does not depend on when chunks really arrive.
         partner: The other arm, in a cell with two.
+        blame: Makes stale chunks and jumping targets faults, as they must be for an arm that a
+            person may walk up to. It returns the likely cause of stale chunks. Without it, the
+            arm holds until a fresh chunk comes, and makes for any target at the guard's speed.
     """
 
     def __init__(
@@ -36,8 +40,9 @@ class Executor:
         latency: float = 0,
         ensemble: Ensemble = "newest",
         partner: Partner | None = None,
+        blame: Callable[[], str] | None = None,
     ) -> None:
-        self._ensemble = ensemble
+        self._ensemble, self._blame, self._limits = ensemble, blame, rig.limits
         self.kinematics = Kinematics(rig.arm)
         self.guard = Guard(rig, self.kinematics, partner)
         self._max_age = rig.limits.chunk_age
@@ -59,7 +64,7 @@ class Executor:
         self._waiting: deque[ActionChunk] = deque()
         self._chunks: list[ActionChunk] = []
         self._last: ArmCommand | None = None
-        self._taken = self._heard = -np.inf
+        self._taken = self._heard = self._began = -np.inf
         self.holding = True
 
     def wants(self, stamp: float) -> bool:
@@ -88,6 +93,12 @@ class Executor:
         pose, width = self.kinematics.gripper_pose(last.joints), last.width
         while self._waiting and self._waiting[0].stamp + self._latency <= now + STAMP_TOLERANCE:
             self._chunks.append(_least_turning(self._waiting.popleft(), pose))
+            if self._blame:
+                self._check_jumps(self._chunks[-1], pose, now)
+        if self._last is None:
+            self._began = now
+        if self._blame:
+            self._check_age(now - max(self._heard, self._began), self._blame)
 
         due, fresh = now + self._period, now - self._heard <= self._max_age + STAMP_TOLERANCE
         self._chunks = [c for c in self._chunks if fresh and due <= c.times[-1] + STAMP_TOLERANCE]
@@ -99,6 +110,27 @@ class Executor:
 
         self._last = self.guard.step(state, last, pose, width, self._period)
         return self._last
+
+    def _check_age(self, age: float, blame: Callable[[], str]) -> None:
+        if age > self._max_age + STAMP_TOLERANCE:
+            self.guard.latch(
+                f"No chunk is newer than limits.chunk_age, {self._max_age} s. {blame()}"
+            )
+        elif age < -self._max_age:
+            self.guard.latch(
+                f"A chunk is from {-age:.1f} s in the future. Check the camera's clock."
+            )
+
+    def _check_jumps(self, chunk: ActionChunk, pose: np.ndarray, now: float) -> None:
+        """Latch if a target is much farther from the one before than the arm could go."""
+        first = min(int(np.searchsorted(chunk.times, now)), len(chunk) - 1)
+        positions = np.vstack([pose[:3, 3], chunk.poses[first:, :3, 3]])
+        distances = np.linalg.norm(np.diff(positions, axis=0), axis=1)
+        seconds = np.diff(chunk.times[first:], prepend=now).clip(0)
+        if not (distances <= self._limits.jump + self._limits.speed * seconds).all():
+            self.guard.latch(
+                f"A target jumps by {distances.max():.2f} m; limits.jump is {self._limits.jump} m."
+            )
 
 
 def _is_sound(chunk: ActionChunk) -> bool:

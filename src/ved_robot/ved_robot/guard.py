@@ -1,5 +1,8 @@
 """The guard between every command and every arm. Each limit is written so that NaN fails it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 
 from ved_core.errors import UnsafeMotion
@@ -39,22 +42,53 @@ class Guard:
         self, state: ArmState, last: ArmCommand, pose: np.ndarray, width: float, period: float
     ) -> ArmCommand:
         """Return a command that moves on from `last` toward a target, for `period` seconds."""
-        if not self.fault:
-            try:
-                self._check_state(state)
-                self._check_target(pose, width, last.joints)
-                width = float(np.clip(width, 0, GRIPPER_OPENING))
-                self.check_pose(pose, width)
-                joints = self._slowed(last.joints, pose, period)
-                self.check_joints(joints, max(width, state.width))
-                if self._partner:
-                    before = self._kinematics.link_poses(last.joints, state.width)
-                    after = self._kinematics.link_poses(joints, state.width)
-                    self._partner.check(before, after, state.stamp, period)
-                return ArmCommand(joints, width)
-            except UnsafeMotion as error:
-                self.latch(str(error))
-        raise UnsafeMotion(self.fault)
+        with self.latching():
+            self._check_state(state, self._rig.limits.force)
+            self._check_target(pose, width, last.joints)
+            width = float(np.clip(width, 0, GRIPPER_OPENING))
+            self.check_pose(pose, width)
+            joints = self._slowed(last.joints, pose, period)
+            self.check_joints(joints, max(width, state.width))
+            self._check_partner(state, last.joints, joints, period)
+            return ArmCommand(joints, width)
+
+    def allow(
+        self,
+        state: ArmState,
+        last: np.ndarray,
+        joints: np.ndarray,
+        period: float,
+        rising_with: float | None = None,
+    ) -> None:
+        """Raise unless a step between two sets of joints may be taken as it is.
+
+        Args:
+            rising_with: The force limit for a step that goes straight up, which may start from
+                where the gripper is not allowed.
+        """
+        limits, (start, end) = self._rig.limits, map(self._kinematics.gripper_pose, (last, joints))
+        with self.latching():
+            self._check_state(state, limits.force if rising_with is None else rising_with)
+            steps = (*separation(start, end), np.abs(joints - last).max())
+            speeds = (limits.speed, limits.angular_speed, limits.joint_speed)
+            if not np.all(np.divide(steps, period) <= speeds):
+                raise UnsafeMotion("A step is faster than the rig's limits.")
+            if rising_with is None:
+                self.check_joints(joints, state.width)
+            elif not (end[2, 3] - start[2, 3] >= 0.99 * steps[0] and steps[1] < 1e-3):
+                raise UnsafeMotion("A step that should go straight up does not.")
+            self._check_partner(state, last, joints, period)
+
+    @contextmanager
+    def latching(self) -> Iterator[None]:
+        """Raise if there is a fault, and latch any that the block raises."""
+        if self.fault:
+            raise UnsafeMotion(self.fault)
+        try:
+            yield
+        except UnsafeMotion as error:
+            self.latch(str(error))
+            raise
 
     def latch(self, reason: str) -> None:
         """Refuse all motion until `reset`. The first reason is the one that is kept."""
@@ -88,10 +122,18 @@ class Guard:
             if not heights[link] >= radius:
                 raise UnsafeMotion(f"The {name} would be in the table.")
 
-    def _check_state(self, state: ArmState) -> None:
+    def _check_partner(
+        self, state: ArmState, last: np.ndarray, joints: np.ndarray, period: float
+    ) -> None:
+        if self._partner:
+            before = self._kinematics.link_poses(last, state.width)
+            after = self._kinematics.link_poses(joints, state.width)
+            self._partner.check(before, after, state.stamp, period)
+
+    def _check_state(self, state: ArmState, force: float) -> None:
         if not np.isfinite([*state.joints, state.width]).all():
             raise UnsafeMotion("The arm reports a joint or width that is not finite.")
-        if not state.force <= self._rig.limits.force:
+        if not state.force <= force:
             raise UnsafeMotion(
                 f"The contact force is {state.force:.0f} N; "
                 f"the limit is {self._rig.limits.force:.0f} N."

@@ -1,6 +1,7 @@
 """The base of every ved node: settings, topics, /diagnostics and a main that fails loudly."""
 
 import json
+import os
 import signal
 import sys
 import time
@@ -18,6 +19,7 @@ from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
+from rclpy.task import Future
 
 import ved_ros.conversions  # noqa: F401  (registers ved's own message types)
 from ved_core import messages, topics
@@ -124,15 +126,19 @@ class Node(rclpy.node.Node):
         self.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def report(self, level: Level, summary: str) -> None:
-        """Set this node's diagnostic status. A change of level is logged and sent at once."""
-        changed = level != self._level
-        self._level, self._summary = level, summary
-        if changed:
-            if level == Level.ERROR:
-                self.get_logger().error(summary)
-            elif level == Level.WARN:
-                self.get_logger().warning(summary)
+        """Set this node's diagnostic status. A change is sent at once, and a new level logged."""
+        before, (self._level, self._summary) = (self._level, self._summary), (level, summary)
+        if level != before[0] and level == Level.ERROR:
+            self.get_logger().error(summary)
+        elif level != before[0] and level == Level.WARN:
+            self.get_logger().warning(summary)
+        if (level, summary) != before:
             self._publish_diagnostics()
+
+    def why_stopped(self) -> str:
+        """Return why the node is closing, which `ved launch` leaves in a file if a node died."""
+        file = Path(os.getenv("VED_CAUSE_FILE", ""))
+        return file.read_text() if file.is_file() else "The launch was interrupted, or has ended."
 
     def spin_until(self, done: Callable[[], object], timeout: float) -> bool:
         """Handle callbacks until `done`, or for `timeout` seconds. Return whether it is done."""
@@ -146,6 +152,10 @@ class Node(rclpy.node.Node):
     def wait_for(self, done: Callable[[], object], timeout: float, what: str) -> None:
         if not self.spin_until(done, timeout):
             raise VedError(f"Waited {timeout:.0f} s in vain for {what}.")
+
+    def result_of(self, future: Future, timeout: float, what: str) -> Any:
+        self.wait_for(future.done, timeout, what)
+        return future.result()
 
     def run(self) -> int:
         """Do the node's work, and return its exit status."""

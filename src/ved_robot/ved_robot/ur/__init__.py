@@ -1,0 +1,1 @@
+"""The driver of a real UR arm and its Robotiq gripper."""
