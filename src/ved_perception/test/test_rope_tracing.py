@@ -161,6 +161,12 @@ def test_a_sample_sets_any_colour_under_shading_and_noise(rope, table):
         assert (rope_mask(image, color) != truth).sum() < 0.05 * truth.sum()
 
 
+def test_a_very_thick_rope_is_not_taken_for_background():
+    truth = draw_rope(SHAPE, WAVE, 45) > 0
+    image = np.where(truth[..., None], (30, 60, 200), 180).astype(np.uint8)
+    np.testing.assert_array_equal(rope_mask(image, find_color(image)), truth)
+
+
 @pytest.mark.parametrize("number", RODS)
 def test_a_photographed_rod_is_one_ordered_path(reference_data, number):
     label = read_mask(reference_data / "rods" / f"S1_img{number}_label.png")

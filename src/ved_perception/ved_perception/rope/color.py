@@ -32,6 +32,7 @@ def color_of(patch: np.ndarray) -> Color:
 def rope_mask(image: np.ndarray, color: Color) -> np.ndarray:
     """Return (H, W), true where an RGB image shows something thin of this colour."""
     cells, cell = background(image)
+    _remove_thick_rope(cells, color)
     mask = np.zeros(image.shape[:2], bool)
     # Always read-only, as a message's buffer is, so that numba compiles one version.
     pixels = np.ascontiguousarray(image).view()
@@ -46,8 +47,16 @@ def background(image: np.ndarray) -> tuple[np.ndarray, int]:
         raise DataError(f"Colour must be (H, W, 3) bytes; got {image.shape} {image.dtype}.")
     cell = -(-max(image.shape[:2]) // CELLS)
     # Mirrored, since repeating the edge would make background of a rope that runs along it.
-    cells = cv2.copyMakeBorder(image[::cell, ::cell], *[4] * 4, cv2.BORDER_REFLECT_101)
+    cells = cv2.copyMakeBorder(image[::cell, ::cell], 4, 4, 4, 4, cv2.BORDER_REFLECT_101)
     return np.ascontiguousarray(cv2.medianBlur(cv2.medianBlur(cells, 5), 5)[4:-4, 4:-4]), cell
+
+
+def _remove_thick_rope(cells: np.ndarray, color: Color) -> None:
+    """A rope that outlasts the median must not become its own background. A wide area may."""
+    usual = np.median(cells[::2, ::2], axis=(0, 1))
+    alike = np.linalg.norm(cells - np.array(color), axis=2) < np.linalg.norm(usual - color) / 3
+    wide = cv2.morphologyEx(alike.view(np.uint8), cv2.MORPH_OPEN, np.ones((7, 7), np.uint8))
+    cells[alike & (cv2.dilate(wide, np.ones((5, 5), np.uint8)) == 0)] = usual
 
 
 @njit(cache=True, nogil=True, fastmath=True, inline="always")

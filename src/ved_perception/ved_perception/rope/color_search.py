@@ -1,5 +1,6 @@
 """Finds the rope's colour without a sample: that of the longest thin thing in the image."""
 
+import cv2
 import numpy as np
 
 from ved_core.errors import DataError
@@ -10,7 +11,7 @@ from ved_perception.rope.strands import find_strands
 
 CANDIDATES = 8
 # In widths. With no colour to go by, only something plainly rope-like will do.
-MIN_STRAND, MIN_ASPECT = 5, 15
+MIN_STRAND, MIN_ASPECT = 5, 10
 # The seams and highlights of other things are long too, but seldom this wide.
 SURE_WIDTH_PX = 5.0
 
@@ -27,15 +28,13 @@ def find_color(image: np.ndarray) -> Color:
             continue
         shape = strands.silhouette
         lengths = np.array([length(line) for line in lines]) * shape.scale
-        # Squares favour one long piece over many short ones.
-        score = np.linalg.norm(lengths) * min(1, strands.width * shape.scale / SURE_WIDTH_PX) ** 2
+        width_px = strands.width * shape.scale
+        # Squares favour one long piece over many short ones, and the width a rope over its fringe.
+        score = np.linalg.norm(lengths) * width_px * min(1, width_px / SURE_WIDTH_PX)
         if score > best_score:
             best_score, best = score, color_of(lookup(image, shape.to_image(np.vstack(lines))))
     if best is None:
-        raise NoRope(
-            "No rope in view: nothing long and thin stands out from its background. "
-            "If there is one, give its colour with --sample, --patch or --color."
-        )
+        raise NoRope("No rope in view: nothing long and thin stands out from its background.")
     return best
 
 
@@ -51,8 +50,15 @@ def _candidates(image: np.ndarray) -> list[Color]:
         pixels, rows, columns = (
             each[differs > 1.5 * MIN_CONTRAST] for each in (pixels, rows, columns)
         )
+    # A very thick rope shows in the background itself.
+    coarse = cv2.medianBlur(cells, 21).astype(np.float32)
+    thick = cells[np.linalg.norm(cells - coarse, axis=-1) > 3 * MIN_CONTRAST].astype(np.float32)
+    return _commonest(pixels, CANDIDATES) + _commonest(thick, 2)
+
+
+def _commonest(pixels: np.ndarray, count: int) -> list[Color]:
     colors: list[Color] = []
-    while len(pixels) and len(colors) < CANDIDATES:
+    while len(pixels) and len(colors) < count:
         bins = (pixels // 32 @ (64, 8, 1)).astype(int)
         colors.append(color_of(pixels[bins == np.bincount(bins).argmax()]))
         pixels = pixels[np.linalg.norm(pixels - colors[-1], axis=1) > 56]

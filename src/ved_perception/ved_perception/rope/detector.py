@@ -1,6 +1,5 @@
 """From one colour image to the state of the rope and the cans, or a refusal that says why."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from ved_core.errors import ConfigError, DataError
 from ved_core.frames import Intrinsics, size_of
-from ved_core.rope import RopeState
+from ved_core.rope import RopeState, Sighting
 from ved_core.rope_rig import RopeRig, Table
 from ved_perception.rope.cans import CanFinder, can_outlines
 from ved_perception.rope.color import rope_mask
@@ -21,14 +20,6 @@ from ved_perception.rope.tracing import Tracer, trace
 from ved_perception.rope.view import Plane, plane_at
 
 Method = Literal["trace", "network"]
-
-
-@dataclass(frozen=True)
-class Sighting:
-    """`seen` is (K,), false for keypoints that were inferred: hidden, or out of the image."""
-
-    state: RopeState
-    seen: np.ndarray
 
 
 def tracer(method: Method, weights: Path | None = None) -> Tracer:

@@ -87,9 +87,7 @@ def silhouette(mask: np.ndarray, prior: Prior | None = None) -> Silhouette:
     left, top, columns, rows = cv2.boundingRect(pixels)
     if not columns:
         raise NoRope("No rope in view: its mask is empty.")
-    crop = cv2.copyMakeBorder(
-        pixels[top : top + rows, left : left + columns], *[_BORDER] * 4, cv2.BORDER_CONSTANT
-    )
+    crop = _bordered(pixels[top : top + rows, left : left + columns])
     crop *= 255
     width_px = prior.width_px if prior else None
     cover, width, scale = _at_working_width(crop, width_px)
@@ -135,15 +133,21 @@ def _smoothed(crop: np.ndarray, width: float) -> tuple[np.ndarray, int]:
         rows, columns = (-side % scale for side in crop.shape)
         crop = cv2.copyMakeBorder(crop, 0, rows, 0, columns, cv2.BORDER_CONSTANT)
         crop = cv2.resize(crop, None, fx=1 / scale, fy=1 / scale, interpolation=cv2.INTER_AREA)
-    crop = cv2.copyMakeBorder(crop, *[_BORDER] * 4, cv2.BORDER_CONSTANT)
+    crop = _bordered(crop)
     return cv2.GaussianBlur(crop, (5, 5) if width / scale > 5 else (3, 3), 0), scale
+
+
+def _bordered(image: np.ndarray) -> np.ndarray:
+    return cv2.copyMakeBorder(image, _BORDER, _BORDER, _BORDER, _BORDER, cv2.BORDER_CONSTANT)
 
 
 def _without_specks(crop: np.ndarray) -> np.ndarray:
     _, labels, stats, _ = cv2.connectedComponentsWithStats(crop)
     areas = stats[:, cv2.CC_STAT_AREA]
     areas[0] = 0
-    return np.asarray((areas >= max(8, areas.max() / 200)).astype(np.uint8)[labels] * 255)
+    return np.asarray(
+        (areas >= max(8, areas.max() / 200)).astype(np.uint8).take(labels.astype(np.intp)) * 255
+    )
 
 
 def _outlines(cover: np.ndarray) -> Sequence[np.ndarray]:

@@ -19,6 +19,8 @@ from ved_perception.rope.overlay import overlay, refusal, write_picture
 
 Points = list[list[float]]
 
+COLOR_HINT = "No colour was given: pass --sample, --patch or --color."
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -67,7 +69,8 @@ class Survey:
             if picture:
                 tried = image if is_mask else rope_mask(image, color) if color else None
                 write_picture(picture, refusal(image, tried))
-            return Finding(file, color=color, cause=str(error))
+            hint = "" if is_mask or self.color else f" {COLOR_HINT}"
+            return Finding(file, color=color, cause=f"{error}{hint}")
         if picture:
             keypoints_px, seen = np.array(finding.keypoints_px), np.array(finding.seen)
             write_picture(picture, overlay(image, line_px.points, keypoints_px, seen, cans_px))
