@@ -6,12 +6,14 @@
   <maintainer email="maintainers@users.noreply.ved.example">The ved maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>rclpy</exec_depend>
-  <exec_depend>std_srvs</exec_depend>
+  <exec_depend>std_msgs</exec_depend>
   <exec_depend>ved_core</exec_depend>
   <exec_depend>ved_interfaces</exec_depend>
   <exec_depend>ved_robot</exec_depend>
   <exec_depend>ved_ros</exec_depend>
+  <exec_depend>visualization_msgs</exec_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

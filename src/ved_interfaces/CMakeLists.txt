@@ -10,12 +10,17 @@ find_package(std_msgs REQUIRED)
 rosidl_generate_interfaces(${PROJECT_NAME}
   action/MoveArm.action
   action/RunEpisode.action
+  action/RunRope.action
   msg/ActionChunk.msg
   msg/ArmStatus.msg
   msg/DriverCommand.msg
   msg/DriverState.msg
+  msg/RopeDecision.msg
+  msg/RopeDrag.msg
+  msg/RopeState.msg
   msg/TaskStatus.msg
   srv/InjectFault.srv
+  srv/PlanSubgoal.srv
   srv/ResetScene.srv
   srv/StartRecording.srv
   DEPENDENCIES builtin_interfaces geometry_msgs std_msgs

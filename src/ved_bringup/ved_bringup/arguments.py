@@ -5,20 +5,27 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
+from ved_bringup.camera_arguments import SAM2, CameraArguments
 from ved_core.chunks import Ensemble
-from ved_core.config import Config
 from ved_core.errors import ConfigError
 
 
-class Arguments(Config):
+class Arguments(CameraArguments):
     """An argument that is None takes its value from the others."""
 
-    camera: Literal["sim", "bag", "external"] = Field("sim", description="Where frames come from.")
+    camera: Literal["sim", "realsense", "bag", "external"] = Field(
+        "sim", description="Where frames come from."
+    )
     bag: str | None = Field(None, description="The bag's folder, with camera:=bag.")
-    arm: Literal["sim", "none"] = Field("sim", description="The arm that follows the chunks.")
+    arm: Literal["sim", "ur", "none"] = Field("sim", description="The arm that follows the chunks.")
+    robot_ip: str | None = Field(None, description="With arm:=ur, the controller's address.")
+    left_ip: str | None = Field(None, description="With arm:=ur and two arms, the left one's.")
+    right_ip: str | None = Field(None, description="With arm:=ur and two arms, the right one's.")
     task: str = Field("rotate_plate", description="The simulated scene.")
     policy: str | None = Field(None, description="A shipped model or a path. Default: the task's.")
-    mask: Literal["urdf", "none"] | None = Field(
+    planner: str | None = Field(None, description="A rope planner's name or path. Default: search.")
+    detector: Literal["trace", "network"] = Field("trace", description="What finds the rope.")
+    mask: Literal["urdf", "sam2", "none"] | None = Field(
         None, description="How the robot is removed. Default: as the model was trained."
     )
     rig: str | None = Field(
@@ -51,9 +58,13 @@ class Launch(NamedTuple):
     without: tuple[str, ...]
 
 
+_ROPE = ("planner", "detector")
+_POLICY = ("policy", "mask", "start", "fast", "replan_period", "ensemble", *SAM2)
 LAUNCHES = {
-    "rotate_plate": Launch("policy", ("task",)),
-    "policy": Launch("policy", ()),
+    "rotate_plate": Launch("policy", ("task", *_ROPE)),
+    "policy": Launch("policy", _ROPE),
+    "rope": Launch("rope", ("task", *_POLICY)),
+    "record": Launch("record", ("bag", "episodes", "clock", *_POLICY, *_ROPE)),
 }
 
 

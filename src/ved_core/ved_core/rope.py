@@ -22,6 +22,14 @@ class RopeState:
 
 
 @dataclass(frozen=True)
+class Sighting:
+    """`seen` is (K,), false for keypoints that were inferred: hidden, or out of the image."""
+
+    state: RopeState
+    seen: np.ndarray
+
+
+@dataclass(frozen=True)
 class Drag:
     """A straight move of one keypoint, from where it is to `place`."""
 

@@ -12,19 +12,22 @@ class Outcome:
     Attributes:
         stages: Whether each of the task's stages was ever reached.
         fault: Why the guard stopped the arm, if it did.
+        actions: How many times the arms dragged the rope, in that task.
     """
 
     success: bool
     seconds: float
     stages: dict[str, bool]
     fault: str = ""
+    actions: int | None = None
 
     def __str__(self) -> str:
+        took = f"{self.seconds:.1f} s" + f" and {self.actions} actions" * (self.actions is not None)
         if self.success:
-            return f"success after {self.seconds:.1f} s"
+            return f"success after {took}"
         reached = ", ".join(name for name, done in self.stages.items() if done) or "none"
         cause = self.fault or "Time ran out."
-        return f"failure after {self.seconds:.1f} s (stages reached: {reached}). {cause}"
+        return f"failure after {took} (stages reached: {reached}). {cause}"
 
 
 @dataclass(frozen=True)

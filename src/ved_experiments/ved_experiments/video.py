@@ -73,13 +73,15 @@ class Picture:
 
 
 @contextmanager
-def open_video(path: Path) -> Iterator[Generator[None, np.ndarray | None, None]]:
-    """Yield a writer to `send` each Picture to."""
+def open_video(
+    path: Path, size: tuple[int, int] = (2 * _WIDTH, _HEIGHT)
+) -> Iterator[Generator[None, np.ndarray | None, None]]:
+    """Yield a writer to `send` each RGB image to. Its sides are multiples of 16."""
     if path.suffix != ".mp4":
         raise ConfigError(f"A video is written as .mp4; got {path.name}.")
     with whole(path) as draft:
         options = {"fps": 1 / STEP, "output_params": ["-preset", "veryfast"]}
-        writer = imageio_ffmpeg.write_frames(str(draft.resolve()), (2 * _WIDTH, _HEIGHT), **options)
+        writer = imageio_ffmpeg.write_frames(str(draft.resolve()), size, **options)
         with closing(writer):
             writer.send(None)
             yield writer

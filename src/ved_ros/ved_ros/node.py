@@ -128,12 +128,12 @@ class Node(rclpy.node.Node):
     def report(self, level: Level, summary: str) -> None:
         """Set this node's diagnostic status. A change is sent at once, and a new level logged."""
         before, (self._level, self._summary) = (self._level, self._summary), (level, summary)
+        if (level, summary) != before:
+            self._publish_diagnostics()
         if level != before[0] and level == Level.ERROR:
             self.get_logger().error(summary)
         elif level != before[0] and level == Level.WARN:
             self.get_logger().warning(summary)
-        if (level, summary) != before:
-            self._publish_diagnostics()
 
     def why_stopped(self) -> str:
         """Return why the node is closing, which `ved launch` leaves in a file if a node died."""

@@ -37,6 +37,10 @@ class SimulatedArm:
         client.changeConstraint(gear, gearRatio=-1, erp=0.5, maxForce=10 * GRIP_FORCE)
         self.place(np.array(arm.home))
 
+    def set_pad_mass(self, mass: float) -> None:
+        for pad in self._pads:
+            self._client.changeDynamics(self._robot, pad, mass=mass)
+
     def place(self, joints: np.ndarray) -> None:
         """Put the arm somewhere with its gripper open, before an episode starts."""
         positions = [*joints, GRIPPER_OPENING / 2, GRIPPER_OPENING / 2]

@@ -24,10 +24,15 @@ class BagCamera(Node):
         self._episode = Episode(Path(self.setting("bag", "", "The bag's folder.")))
         self._lockstep = self.setting("lockstep", True, "Wait for each frame's chunk.")
         self._topics = topics.observed(gripper=True, joints=True)
-        self._answered, self._chunks = -1.0, 0
+        self._answered, self._usable = -1.0, 0
         self.advertise(*self._topics, topics.CLOCK, topics.TF_STATIC)
         self.publish({topics.TF_STATIC: calibration_message(self.any_rig)})
-        self.subscribe(topics.ACTION_CHUNK, self._on_chunk)
+        if len(self.any_rig.arms) == 1:
+            self._answer = "chunk"
+            self.subscribe(topics.ACTION_CHUNK, lambda m: self._on_answer(m, bool(m.poses)))
+        else:
+            self._answer = "rope state"
+            self.subscribe(topics.ROPE_STATE, lambda m: self._on_answer(m, not m.problem))
 
     def run(self) -> int:
         wait_for_nodes(self)
@@ -49,19 +54,19 @@ class BagCamera(Node):
         self.spin_until(lambda: False, 0.5)
 
         frames = self._episode.count(topics.COLOR)
-        if not self._chunks:
+        if not self._usable:
             raise DataError(
-                f"None of the bag's {frames} frames gave a chunk; see the errors above."
+                f"None of the bag's {frames} frames gave a {self._answer}; see the errors above."
             )
-        print(f"{self._chunks} of the bag's {frames} frames gave a chunk.", flush=True)
+        print(f"{self._usable} of the bag's {frames} frames gave a {self._answer}.", flush=True)
         return 0
 
     def _wait_for_answer(self, stamp: float) -> None:
         self.spin_until(lambda: self._answered >= stamp - MAX_IMAGE_SKEW, ANSWER_TIMEOUT)
 
-    def _on_chunk(self, message: Message) -> None:
+    def _on_answer(self, message: Message, usable: bool) -> None:
         self._answered = messages.stamp_of(message)
-        self._chunks += bool(message.poses)
+        self._usable += usable
 
 
 def main() -> None:

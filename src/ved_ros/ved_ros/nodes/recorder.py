@@ -22,6 +22,8 @@ from ved_ros.node import Level, Node, run_node
 STAMPED = (
     *topics.observed(gripper=False, joints=False),
     topics.CLOUD,
+    topics.ROPE_STATE,
+    topics.ROPE_DECISION,
     topics.TASK_STATUS,
     topics.DIAGNOSTICS,
 )

@@ -1,4 +1,4 @@
-"""The simulator as a camera and an arm's driver. It owns /clock.
+"""The simulator as a camera, and as the arms' driver or their stand-in controllers. It owns /clock.
 
 While an episode runs in lockstep, time moves on only when the arm has answered the last state and
 holds every chunk that is due, so the result does not depend on load. Otherwise it waits for nobody.
@@ -6,57 +6,69 @@ holds every chunk that is due, so the result does not depend on load. Otherwise 
 
 import time
 from collections import deque
-from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from ved_core import messages, topics
-from ved_core.frames import STAMP_TOLERANCE, ArmCommand
-from ved_core.messages import Message
-from ved_interfaces.srv import ResetScene
-from ved_ros.conversions import calibration_message, clock_message, command_of, state_message
+from ved_core.errors import ConfigError
+from ved_core.frames import STAMP_TOLERANCE
+from ved_core.rope_rig import RopeRig
+from ved_interfaces.srv import InjectFault, ResetScene
+from ved_ros.conversions import calibration_message, clock_message
 from ved_ros.node import Node, run_node
 from ved_ros.readiness import wait_for_nodes
+from ved_sim.nodes.links import Link, StandInLink
+from ved_sim.rope.simulation import RopeSimulation
 from ved_sim.simulation import Simulation, Start
+from ved_sim.stand_in.link import Fault
 from ved_sim.timing import ARM_PERIOD, EPISODE_SPACING, LATENCY, LOCKSTEP_TIMEOUT
 
-
-@dataclass
-class _Link:
-    """What the simulator has last heard from an arm's node."""
-
-    command: ArmCommand | None = None
-    answered: float = 0.0
-    newest_chunk: float = 0.0
-    running: bool = False
-
-    def take_status(self, status: Message) -> None:
-        self.running, self.newest_chunk = status.running, messages.seconds_of(status.newest_chunk)
+_CAMERA_STALL = "camera_stall"
 
 
 class Sim(Node):
     def __init__(self) -> None:
         super().__init__("sim")
         rig = self.any_rig
-        self._sim = Simulation(
-            self.setting("task", "rotate_plate", "The scene."), self.rig_setting()
-        )
+        task = self.setting("task", "rotate_plate", "The scene, for a rig with one arm.")
+        self._sim = RopeSimulation(rig) if isinstance(rig, RopeRig) else Simulation(task, rig)
         self._lockstep = self.setting("lockstep", True, "Wait for the arm and the policy.")
         self._sim.reset(self.setting("seed", 0, "Chooses the first scene."), 0, time=1.0)
         self._sim.capture()
-        self._arms = {side: _Link() for side in rig.arms}
+        self._arms = self._links()
         self._unanswered: deque[float] = deque(maxlen=10)
-        self._pause_when_idle = self._published = False
+        self._pause_when_idle = self._published = self._camera_stalled = False
 
         self.advertise(topics.CLOCK, topics.TF_STATIC, topics.TASK_STATUS)
         self.advertise(*topics.observed(gripper=False, joints=False))
         self.publish({topics.TF_STATIC: calibration_message(rig)})
-        for side, link in self._arms.items():
-            self.advertise(topics.DRIVER_STATE.of(side))
-            self.subscribe(topics.DRIVER_COMMAND.of(side), partial(self._on_command, side))
-            self.subscribe(topics.ARM_STATUS.of(side), link.take_status)
         self.create_service(ResetScene, "sim/reset", self._on_reset)
+        self.create_service(InjectFault, "sim/inject_fault", self._on_fault)
+
+    def _links(self) -> dict[str, Link]:
+        world, sides = self._sim.world, self.any_rig.arms
+        addresses = self.setting(
+            "stand_ins", [""], "Each arm's stand-in's address, if they have any."
+        )
+        if not any(addresses):
+            return {side: Link(self, side, world) for side in sides}
+        pairs = zip(sides, addresses, strict=True)
+        return {side: StandInLink(self, side, world, address) for side, address in pairs}
+
+    def close(self) -> None:
+        """Outlast the drivers, as a controller would, so that they can stop their arms."""
+        end, ticks_left = (
+            time.monotonic() + 5,
+            6 * any(link.is_driven() for link in self._arms.values()),
+        )
+        self._pause_when_idle, self._camera_stalled = False, True
+        while ticks_left and time.monotonic() < end:
+            time.sleep(ARM_PERIOD)
+            self._step()
+            self._publish()
+            ticks_left -= not any(link.is_driven() for link in self._arms.values())
+        for link in self._arms.values():
+            link.close()
 
     @property
     def _running(self) -> bool:
@@ -87,24 +99,23 @@ class Sim(Node):
         now = self._sim.world.time
         due = [stamp for stamp in self._unanswered if stamp + LATENCY <= now + 1.5 * ARM_PERIOD]
         return not self._running or all(
-            link.answered >= now - STAMP_TOLERANCE
-            and link.newest_chunk >= max(due, default=0) - STAMP_TOLERANCE
+            link.newest_chunk >= max(due, default=0) - STAMP_TOLERANCE and link.is_answered()
             for link in self._arms.values()
         )
 
     def _step(self) -> None:
         # A reset may have come while waiting.
         if self._published and not self._is_paused():
-            self._sim.step({side: link.command for side, link in self._arms.items()})
+            self._sim.step({side: link.command() for side, link in self._arms.items()})
             self._published = False
 
     def _publish(self) -> None:
         sim, now = self._sim, self._sim.world.time
         self._published = True
         self.publish({topics.CLOCK: clock_message(now)})
-        for side in self._arms:
-            self.publish({topics.DRIVER_STATE.of(side): state_message(sim.world.arm_state(side))})
-        if sim.frame_due:
+        for link in self._arms.values():
+            link.show()
+        if sim.frame_due and not self._camera_stalled:
             self._unanswered.append(now)
             self.publish(messages.frame_messages(sim.capture()))
             status = messages.make(
@@ -118,24 +129,36 @@ class Sim(Node):
             )
             self.publish({topics.TASK_STATUS: status})
 
-    def _on_command(self, side: str, message: Message) -> None:
-        link, command = self._arms[side], command_of(message)
-        if command is None and link.command is not None:
-            self._sim.world.arms[side].stop()
-        link.answered, link.command = messages.stamp_of(message), command
+    def _on_fault(self, request: InjectFault.Request, _: object) -> InjectFault.Response:
+        names = [_CAMERA_STALL, *Fault]
+        if request.fault not in names:
+            return InjectFault.Response(message=f"The faults are: {', '.join(names)}.")
+        if request.fault in (_CAMERA_STALL, Fault.CLEAR):
+            self._camera_stalled = request.fault == _CAMERA_STALL
+        if request.side and request.side not in self._arms:
+            return InjectFault.Response(message=f"No arm is called '{request.side}'.")
+        try:
+            for side, link in self._arms.items():
+                if request.fault != _CAMERA_STALL and request.side in ("", side):
+                    link.suffer(Fault(request.fault))
+        except ConfigError as error:
+            return InjectFault.Response(message=str(error))
+        return InjectFault.Response(success=True)
 
     def _on_reset(
         self, request: ResetScene.Request, response: ResetScene.Response
     ) -> ResetScene.Response:
-        if any(link.running for link in self._arms.values()):
-            response.message = "The arm is running an episode."
+        if any(link.moving for link in self._arms.values()):
+            response.message = "An arm is moving, or in freedrive."
             return response
         start = EPISODE_SPACING * (self._sim.world.time // EPISODE_SPACING + 1)
-        kind = Start.NOVEL if request.novel_start else Start.SEEN
-        self._sim.reset(request.seed, request.episode, kind, time=start)
+        if request.novel_start and isinstance(self._sim, Simulation):
+            self._sim.reset(request.seed, request.episode, Start.NOVEL, time=start)
+        else:
+            self._sim.reset(request.seed, request.episode, time=start)
         self._pause_when_idle, self._published = request.pause_when_idle, False
         for link in self._arms.values():
-            link.command = None
+            link.start_anew()
         self._unanswered.clear()
         response.success, response.start.sec = True, int(start)
         return response

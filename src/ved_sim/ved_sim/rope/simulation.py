@@ -7,6 +7,7 @@ from ved_core.frames import ArmCommand, Frame
 from ved_core.rope import RopeState
 from ved_core.rope_rig import RopeRig
 from ved_core.rope_rules import is_solved
+from ved_core.rope_scenes import draw_scene
 from ved_core.seeds import Stream, frame_generator, generator
 from ved_sim.camera import Camera
 from ved_sim.rope.referee import Referee
@@ -21,10 +22,14 @@ class RopeSimulation:
     finished = False
 
     def __init__(self, rig: RopeRig) -> None:
+        self._rig = rig
         self.world, self._referee, self._rules = RopeWorld(rig), Referee(rig), rig.rules()
 
-    def reset(self, seed: int, index: int, start: RopeState, time: float | None = None) -> None:
-        """Set up episode `index` of a seed, at `time` or else at that episode's own time."""
+    def reset(
+        self, seed: int, index: int, scene: RopeState | None = None, time: float | None = None
+    ) -> None:
+        """Set up episode `index` of a seed. Its own scene and time are the defaults."""
+        start = scene or draw_scene(self._rig, generator(Stream.EVALUATION, seed, index))
         self.world.lay_out(start, EPISODE_SPACING * (index + 1) if time is None else time)
         self._referee.place_cans(start.cans)
         rng = generator(Stream.CALIBRATION, seed, index)
@@ -53,7 +58,10 @@ class RopeSimulation:
     @property
     def stages(self) -> dict[str, bool]:
         state = self.world.rope_state()
-        return {"no collision": not self.collision, "goal": is_solved(self._rules, state.rope, state.cans)}
+        return {
+            "no collision": not self.collision,
+            "goal": is_solved(self._rules, state.rope, state.cans),
+        }
 
     @property
     def success(self) -> bool:

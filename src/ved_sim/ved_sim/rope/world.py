@@ -21,6 +21,8 @@ DENSITY = 0.065
 FRICTION = 0.5
 # The torque that bends a joint. Friction on two links outweighs it.
 _JOINT_FRICTION = 2e-4
+# With pads heavier than the tip of a link, the solver does not converge, and they sink through it.
+_PAD_MASS = 0.0005
 _CAN_COLOR = (0.9, 0.9, 0.88)
 # The black square's side, as a share of the can's diameter.
 _MARKER_SHARE = 0.62
@@ -43,6 +45,10 @@ class RopeWorld(World):
     def lay_out(self, state: RopeState, time: float) -> None:
         rig, self._cans = self._rig, state.cans
         self.reset({f"can {i}": can_body(rig, centre) for i, centre in enumerate(state.cans)}, time)
+        # With split impulses, Bullet never brings back a joint that is some degrees past its limit.
+        self._client.setPhysicsEngineParameter(useSplitImpulse=0)
+        for arm in self.arms.values():
+            arm.set_pad_mass(_PAD_MASS)
         parts = len(super().part_poses())
         self._rope = ChainedRope(self._client, rig, state.rope)
         first_can = parts - len(state.cans)

@@ -1,0 +1,1 @@
+"""From a planner's drags to the motion of two arms."""
