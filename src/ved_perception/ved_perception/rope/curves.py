@@ -1,8 +1,12 @@
 """Polylines, each an (N, 2) array of x and y."""
 
+import cmath
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
+
+MAX_FITTED_TURN = np.radians(35)
 
 
 @dataclass(frozen=True)
@@ -47,20 +51,36 @@ def resample(points: np.ndarray, count: int) -> np.ndarray:
     return at(points, along, np.linspace(0, along[-1], count))
 
 
+@njit("float64[::1](float64[:, :], float64)", cache=True, nogil=True)
 def heading(points: np.ndarray, span: float) -> np.ndarray:
     """Return the unit direction in which a line leaves its last point, from its last `span`."""
-    back = arc_lengths(points[::-1]) / span
-    count = max(2, int(np.searchsorted(back, 1.0)))
-    if count > 8:
-        last, middle, first = points[[-1, -count // 2, -min(count, len(points))]] @ (1, 1j)
-        # No parabola follows a tight bend that far.
-        if abs(np.angle((last - middle) * (middle - first).conjugate())) > np.radians(35):
-            return heading(points, 0.6 * span * min(1, back[-1]))
-    powers = back[:count, None] ** np.arange(3)
-    # A parabola follows a bend. The ridge straightens it where the line is too short to tell.
-    normal = powers.T @ powers + np.diag([0, 1e-9, 0.001 * count])
-    slope = np.linalg.solve(normal, powers.T @ (points[::-1][:count] - points[-1]))[1]
-    return np.asarray(-slope / max(np.hypot(*slope), 1e-12))
+    offsets, back, count = np.zeros(len(points), np.complex128), np.zeros(len(points)), 1
+    while count < len(points):
+        offset = complex(
+            points[-1 - count, 0] - points[-1, 0], points[-1 - count, 1] - points[-1, 1]
+        )
+        offsets[count], back[count] = offset, back[count - 1] + abs(offset - offsets[count - 1])
+        if back[count] >= span and count >= 2:
+            break
+        count += 1
+    # No parabola follows a tight bend very far.
+    while count > 8:
+        middle = offsets[count // 2]
+        if abs(cmath.phase((offsets[count - 1] - middle) * middle.conjugate())) <= MAX_FITTED_TURN:
+            break
+        span, count = 0.6 * span, int(0.6 * count)
+    # Least squares. The ridge on the square's term straightens a line too short to show a bend.
+    s1 = s2 = s3 = s4 = 0.0
+    y0 = y1 = y2 = 0j
+    for index in range(count):
+        t, y = back[index] / span, offsets[index]
+        s1, s2, s3, s4 = s1 + t, s2 + t * t, s3 + t * t * t, s4 + t * t * t * t
+        y0, y1, y2 = y0 + y, y1 + t * y, y2 + t * t * y
+    cross, square = s3 - s1 * s2 / count, s4 - s2 * s2 / count + 0.001 * count
+    slope = square * (y1 - s1 * y0 / count) - cross * (y2 - s2 * y0 / count)
+    ahead, size = np.empty(2), max(abs(slope), 1e-300)
+    ahead[0], ahead[1] = -slope.real / size, -slope.imag / size
+    return ahead
 
 
 def bridges(

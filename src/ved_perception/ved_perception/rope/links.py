@@ -52,7 +52,7 @@ def ends_of(strands: Strands) -> Ends:
     span = 3.5 * strands.unit
     return Ends(
         np.array([line[-1] for line in outward]),
-        np.array([heading(line[-int(2 * span) :], span) for line in outward]),
+        np.array([heading(line, span) for line in outward]),
     )
 
 

@@ -53,14 +53,16 @@ def _cuts(branch: Branch, widths: np.ndarray, width: float) -> list[int]:
     points = branch.pixels @ (1, 1j)
     chords = points[reach:] - points[:-reach]
     turns = np.abs(np.angle(chords[reach:] * chords[:-reach].conj()))
+    necks = np.minimum(widths[: -2 * reach], widths[2 * reach :]).clip(max=width)
+    necks /= widths[reach:-reach] + 1e-9
+    if not ((turns > CORNER) | (necks > NECK)).any():
+        return []
     # A bend that keeps its width is just a bend, unless it is very sharp.
     spread = maximum_filter1d(widths, 2 * reach + 1) - minimum_filter1d(widths, 2 * reach + 1)
     turns[spread[reach:-reach] < 0.15 * width] *= 0.55
     # A cut near a free end may leave too little to link again, so it takes a sharper corner.
     turns[: 0 if branch.forks[0] else reach] *= 0.7
     turns[max(0, len(turns) - (0 if branch.forks[1] else reach)) :] *= 0.7
-    necks = np.minimum(widths[: -2 * reach], widths[2 * reach :]).clip(max=width)
-    necks /= widths[reach:-reach] + 1e-9
     oddness = np.maximum(turns / CORNER, necks / NECK)
     cuts = []
     while len(oddness) and oddness[worst := int(oddness.argmax())] > 1:

@@ -97,7 +97,7 @@ def _bridge(
 def _to_tip(strands: Strands, line: np.ndarray) -> np.ndarray:
     """Extend the last end: over a gap to a crumb that lies ahead, then as far as the mask goes."""
     unit, radius = strands.unit, strands.width / 2
-    ahead = heading(line[-int(7 * unit) :], 3.5 * unit)
+    ahead = heading(line, min(3.5 * unit, max(unit, strands.length / 14)))
     if len(strands.crumbs):
         offsets = strands.crumbs - line[-1]
         distances = np.hypot(*offsets.T)
