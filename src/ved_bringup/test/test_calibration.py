@@ -19,8 +19,11 @@ from ved_core.rope_rig import SIMULATED_ROPE_RIG, load_rope_rig
 from ved_experiments.board_recording import Showing, record_board
 from ved_perception.calibration.board import find_corners
 from ved_perception.calibration.calibrate import Calibration, calibrate
+from ved_perception.calibration.hand_eye import Sight, first_guess, fit
 from ved_perception.calibration.rig_file import write_calibrated
+from ved_perception.calibration.surface import refine
 from ved_perception.calibration.views import find_views
+from ved_perception.outline import Outliner
 
 pytest.importorskip("open3d", reason="the calibration extra is not installed", exc_type=ImportError)
 
@@ -65,7 +68,7 @@ def test_a_placeholder_camera_is_replaced_by_the_true_one(recording, rig, tmp_pa
     with pytest.raises(ConfigError, match="exists"):
         run("calibrate", recording[0], "--rig", rough, "--out", rough)
 
-    options = ("--recording", recording[0], "--at", 0, "--out", tmp_path / "check.png")
+    options = ("--recording", recording[0], "--at", 0.2, "--out", tmp_path / "check.png")
     checked = run("check", out, *options, "--cloud", tmp_path / "cloud.npy")
     assert abs(checked["table_offset_mm"]) < 2
     assert len(np.load(tmp_path / "cloud.npy")) == checked["points"]
@@ -85,21 +88,23 @@ def test_two_arms_give_the_camera_and_the_second_mount(tmp_path):
     options = ("--recording", tmp_path / "episode", "--out", tmp_path / "check.png", "--overwrite")
     for file, fits in ((out, True), (rough, False)):
         result = CliRunner().invoke(
-            app, [*map(str, ("check", file, *options, "--at", 12, "--json"))]
+            app, [*map(str, ("check", file, *options, "--at", 12.2, "--json"))]
         )
         assert (json.loads(result.stdout)["right/on_robot"] > 0.6) == fits
 
 
 def test_the_mesh_makes_up_for_poorly_seen_corners(views, recording, rig):
-    rng = np.random.default_rng(0)
-    blurred = {"": [replace(v, pixels=v.pixels + rng.normal(0, 3, 2)) for v in views]}
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("ved_perception.calibration.calibrate.MAX_HELD_OUT", 1)
-        patch.setattr("ved_perception.calibration.calibrate.MAX_POSITION_DOUBT", 1)
-        patch.setattr("ved_perception.calibration.calibrate.MAX_ANGLE_DOUBT", 1)
-        alone, refined = (calibrate(blurred, rig, use_mesh=use) for use in (False, True))
-    errors = [separation(c.base_from_camera, recording[1])[0] for c in (alone, refined)]
-    assert errors[1] < 0.7 * errors[0]
+    rng, outliner, errors = np.random.default_rng(0), Outliner(rig.arm), []
+    sights = [Sight(view, outliner.kinematics.gripper_pose(view.joints)) for view in views]
+    start = first_guess(sights)
+    for _ in range(4):
+        shifted = [replace(v, pixels=v.pixels + rng.normal(0, 3, 2)) for v in views]
+        poor = [replace(sight, view=view) for sight, view in zip(sights, shifted, strict=True)]
+        alone = fit(start, poor)
+        both = (alone, refine(alone, poor, outliner)[0])
+        errors.append([separation(e.base_from_camera, recording[1])[0] for e in both])
+    without_mesh, with_mesh = np.mean(errors, axis=0)
+    assert with_mesh < 0.8 * without_mesh
 
 
 def test_a_pose_in_which_the_board_slipped_is_dropped(views, recording, rig):

@@ -42,7 +42,7 @@ def record_board(path: Path, rig: AnyRig, seed: int, showing: Showing = Showing(
     world.reset({}, 0)
     camera, bare = Camera(world, rng, showing.imperfection), world.mesh
     errors = {side: rng.normal(0, showing.joint_error, 6) for side in rig.arms}
-    time, first_part = 1.0, 0
+    time, first_part, previous = 1.0, 0, camera.capture(rng)
     with EpisodeWriter(path, rig) as episode:
         for side, arm in rig.arms.items():
             links = world.kinematics[side].links
@@ -57,8 +57,10 @@ def record_board(path: Path, rig: AnyRig, seed: int, showing: Showing = Showing(
                     continue
                 for stamp in time + np.arange(10) / 10:
                     _write_state(episode, world, stamp, errors)
-                episode.write(time + 0.5, messages.frame_messages(replace(frame, stamp=time + 0.5)))
-                time, shown = time + 1, shown + 1
+                # The camera lags, so the first frame of a pause still shows the pose before.
+                for stamp, image in ((time + 0.1, previous), (time + 0.5, frame)):
+                    episode.write(stamp, messages.frame_messages(replace(image, stamp=stamp)))
+                time, shown, previous = time + 1, shown + 1, frame
                 if shown == showing.poses:
                     break
             else:

@@ -21,7 +21,8 @@ def write_calibrated(source: Path, out: Path, calibration: Calibration) -> None:
     for side, mount in calibration.mounts.items():
         _set_pose(document[side], "mount", mount)
     with whole(out) as draft:
-        yaml.dump(document, draft)
+        with draft.open("wb") as file:
+            yaml.dump(document, file)
         load_any_rig(draft)
 
 
