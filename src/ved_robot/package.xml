@@ -6,6 +6,7 @@
   <maintainer email="maintainers@users.noreply.ved.example">The ved maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>action_msgs</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>ved_core</exec_depend>

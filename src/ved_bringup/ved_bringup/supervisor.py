@@ -29,25 +29,42 @@ def run_graph(graph: Graph) -> int:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     with started(graph) as processes:
-        while True:
-            for node in graph.nodes:
-                status = processes[node.name].poll()
-                if status is None:
-                    continue
-                if node.finishes and status >= 0:
-                    return status
-                print(f"The {node.name} node died with status {status}.", file=sys.stderr)
-                return max(status, 1)
-            time.sleep(0.05)
+        while (status := processes.outcome()) is None:
+            time.sleep(0.02)
+        return status
+
+
+class Processes(dict[str, Process]):
+    """A graph's processes by name."""
+
+    def __init__(self, graph: Graph, cause_file: Path) -> None:
+        self._graph, self._cause_file = graph, cause_file
+
+    def outcome(self) -> int | None:
+        """Return the launch's exit status if a node has ended. The others can read why."""
+        for node in self._graph.nodes:
+            status = self[node.name].poll()
+            if status is None:
+                continue
+            if node.finishes and status >= 0:
+                return status
+            cause = f"The {node.name} node died with status {status}."
+            self._cause_file.write_text(cause)
+            print(cause, file=sys.stderr)
+            return max(status, 1)
+        return None
+
+    def terminate(self) -> None:
+        for process in self.values():
+            process.terminate()
 
 
 @contextmanager
-def started(graph: Graph, output: TextIO | None = None) -> Iterator[dict[str, Process]]:
+def started(graph: Graph, output: TextIO | None = None) -> Iterator[Processes]:
     """Start a graph's processes, yield them by name, and leave none behind."""
-    if not (find_spec("rclpy") and find_spec("ved_interfaces")):
-        raise ConfigError("The node graph needs ROS 2: run `make setup`, then `. ros2_ws/env.sh`.")
-    processes: dict[str, Process] = {}
+    require_ros()
     with TemporaryDirectory() as folder:
+        processes = Processes(graph, cause_file := Path(folder, "cause"))
         commands = {node.name: _command(node, Path(folder)) for node in graph.nodes}
         if graph.rviz is not None:
             commands["rviz"] = ["rviz2", *graph.rviz]
@@ -57,12 +74,17 @@ def started(graph: Graph, output: TextIO | None = None) -> Iterator[dict[str, Pr
                     command,
                     stdin=subprocess.DEVNULL,
                     stdout=output,
-                    env=os.environ | graph.environment,
+                    env=os.environ | graph.environment | {"VED_CAUSE_FILE": str(cause_file)},
                     preexec_fn=_end_with_parent,
                 )
             yield processes
         finally:
-            _stop(list(processes.values()))
+            _stop(processes)
+
+
+def require_ros() -> None:
+    if not (find_spec("rclpy") and find_spec("ved_interfaces")):
+        raise ConfigError("The node graph needs ROS 2: run `make setup`, then `. ros2_ws/env.sh`.")
 
 
 def _command(node: NodeSpec, folder: Path) -> list[str]:
@@ -81,11 +103,10 @@ def _end_with_parent() -> None:
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
 
 
-def _stop(processes: list[Process]) -> None:
-    for process in processes:
-        process.terminate()
+def _stop(processes: Processes) -> None:
+    processes.terminate()
     deadline = time.monotonic() + GRACE
-    for process in processes:
+    for process in processes.values():
         with suppress(subprocess.TimeoutExpired):
             process.wait(max(0, deadline - time.monotonic()))
         process.kill()

@@ -81,6 +81,11 @@ def test_the_servo_passes_through_each_command_no_faster_however_they_bunch_up()
     np.testing.assert_array_equal(path.advance(100), commands[-1])
 
 
+def test_the_servo_refuses_seven_angles_which_ur_rtde_would_send():
+    with pytest.raises(UnsafeMotion, match="six finite angles"):
+        Path(np.zeros(6), PERIOD, 2.0).add(np.zeros(7))
+
+
 def still_chunk(stamp, position=(0.36, 0, 0.18)):
     return ActionChunk.after(
         stamp, np.tile(pointing_down(position, np.pi), (20, 1, 1)), np.zeros(20)

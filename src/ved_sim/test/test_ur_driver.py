@@ -99,8 +99,8 @@ def bench(shared):
     shared.disconnect()
 
 
-@pytest.mark.parametrize(("model", "rate"), [("ur3", 125), ("ur5", 125), ("ur3e", 500)])
-def test_each_model_gets_its_tool_and_follows_at_its_controllers_rate(model, rate, rig):
+@pytest.mark.parametrize(("model", "rate"), [("ur3", 125), ("ur3e", 500)])
+def test_each_series_gets_its_tool_and_follows_at_its_controllers_rate(model, rate, rig):
     bench = Bench(rig.replace(arm=rig.arm.replace(model=model)))
     with closing(bench.stand_in):
         assert bench.stand_in.status().tool[2] != 0.163
@@ -155,7 +155,6 @@ def test_a_stop_latches_and_bars_a_new_connection_until_a_person_clears_it(fault
     ("joints", "width", "cause"),
     [
         (np.full(6, np.nan), 0.0, "six finite angles"),
-        (np.zeros(7), 0.0, "six finite angles"),
         (np.zeros(6), 0.0, "jumps by"),
         (None, np.nan, "width that is not finite"),
     ],

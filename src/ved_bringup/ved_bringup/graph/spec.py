@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ved_bringup.arguments import Arguments
@@ -62,11 +62,18 @@ class Builder:
         common = {"rig": self.rig.model_dump_json(), "use_sim_time": self.sim_time}
         self._nodes.append(NodeSpec(package, program, {**common, **own}, finishes))
 
+    def remap(self, names: dict[str, str]) -> None:
+        """Rename topics of the node that was added last."""
+        self._nodes[-1] = replace(self._nodes[-1], remappings=names)
+
     def so_far(self) -> list[str]:
         return [node.name for node in self._nodes]
 
-    def add_recorder(self, *, by_default: bool) -> bool:
-        """Add a recorder if the arguments ask for one, and return whether they do."""
+    def add_recorder(self, *, by_default: bool, on_request: bool = False) -> bool:
+        """Add a recorder if the arguments ask for one, and return whether they do.
+
+        It records from start-up on, unless an evaluator or a person will start each episode.
+        """
         folder = self.args.record
         if folder is None and by_default:
             folder = str(Path(os.environ.get("ROS_HOME", "~/.ros"), "ved"))
@@ -76,7 +83,7 @@ class Builder:
             "ved_ros",
             "recorder",
             folder=str(Path(folder).expanduser().resolve()),
-            autostart=not self.episodes,
+            autostart=not (self.episodes or on_request or self.args.arm == "ur"),
             reliable=self.args.camera != "external",
         )
         return True

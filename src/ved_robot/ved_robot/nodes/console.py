@@ -35,7 +35,7 @@ class Console(Node):
         super().__init__(f"console_{os.getpid()}")
         self._words = self.setting("words", "", "What to do. With none, keys are read.").split()
         self._wait = self.setting("wait", 15.0, "Seconds to look for the graph.")
-        limit = self.setting("time_limit", 60.0, "Seconds that a run may last.")
+        limit = self.setting("time_limit", 0.0, "Seconds that a run may last. 0: its default.")
         self._keyboard = not self._words and sys.stdin.isatty()
         self._do = do = Operations(self, limit, lambda: self._keyboard and bool(self._key()))
         self._by_word: dict[str, Callable[[], None]] = {

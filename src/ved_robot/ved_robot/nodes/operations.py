@@ -4,9 +4,9 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from importlib import import_module
 from typing import Any
 
+from action_msgs.msg import GoalStatus
 from rclpy.action import ActionClient
 from rclpy.task import Future
 from std_srvs.srv import SetBool, Trigger
@@ -15,12 +15,13 @@ from ved_core import topics
 from ved_core.errors import VedError
 from ved_core.messages import Message
 from ved_core.topics import sided
-from ved_interfaces.action import MoveArm, RunEpisode
+from ved_interfaces.action import MoveArm, RunEpisode, RunRope
 from ved_interfaces.srv import InjectFault, StartRecording
 from ved_ros.node import SEES, Level, Node
 
 # A driver that connects again may have a gripper to activate.
 _TIMEOUT = 90.0
+_RECORDING_TIME = 300.0
 
 
 @dataclass(frozen=True)
@@ -68,9 +69,8 @@ class Operations:
         try:
             self.run = self._begin()
         except VedError:
-            self.discard() if self._recording else self.stop()
+            (self.discard if self._recording else self.stop)()
             raise
-        print(f"Started, for at most {self._time_limit:g} s.")
 
     def stop(self) -> None:
         """Stop every arm, whoever set it moving, and keep the recording."""
@@ -105,14 +105,16 @@ class Operations:
     def move(self, motion: int) -> None:
         """Move the arms one after the other, so that a person can watch each."""
         for side in self._arms():
-            goal = self._send(MoveArm, sided(side, "arm/move"), MoveArm.Goal(motion=motion))
-            result = goal.get_result_async()
-            self._node.spin_until(lambda r=result: r.done() or self._interrupted(), float("inf"))  # type: ignore[misc]
-            if not result.done():
-                self._halt()
-            outcome = self._result(result)
-            if outcome.status != 4:  # action_msgs/GoalStatus.STATUS_SUCCEEDED
-                raise VedError(outcome.result.fault or "The motion was stopped.")
+            self._move_one(side, motion)
+
+    def _move_one(self, side: str, motion: int) -> None:
+        goal = self._send(MoveArm, sided(side, "arm/move"), MoveArm.Goal(motion=motion))
+        result = goal.get_result_async()
+        while not self._node.spin_until(result.done, 0.02):
+            if self._interrupted():
+                self.stop()
+        if result.result().status != GoalStatus.STATUS_SUCCEEDED:
+            raise VedError(result.result().result.fault or "The motion was stopped.")
 
     def reset(self) -> None:
         for side in self._arms():
@@ -133,11 +135,13 @@ class Operations:
         if not sides or "teaching" in self._values(f"{sides[0]}_arm".lstrip("_")):
             if sides:
                 self.freedrive()
-            return _Run(end=time.monotonic() + self._time_limit)
-        is_rope = len(sides) == 2
-        kind = import_module("ved_interfaces.action").RunRope if is_rope else RunEpisode
-        name = "rope/run" if is_rope else "run_episode"
-        goal = self._send(kind, name, kind.Goal(time_limit=self._time_limit))
+            limit = self._time_limit or _RECORDING_TIME
+            print(f"Started, for at most {limit:g} s.")
+            return _Run(end=time.monotonic() + limit)
+        kind, name = (RunRope, "rope/run") if len(sides) == 2 else (RunEpisode, "run_episode")
+        limit = self._time_limit or kind.Goal().time_limit
+        goal = self._send(kind, name, kind.Goal(time_limit=limit))
+        print(f"Started, for at most {limit:g} s.")
         return _Run(goal, goal.get_result_async())
 
     def _halt(self) -> None:
