@@ -15,10 +15,25 @@ from ved_core.errors import VedError
 
 def main(
     name: Annotated[
-        Literal["frame", "memory", "policy", "scaling", "fast"],
+        Literal[
+            "frame",
+            "memory",
+            "policy",
+            "scaling",
+            "graph",
+            "stops",
+            "sam2",
+            "calibration",
+            "rope",
+            "fast",
+        ],
         typer.Argument(help="What to measure."),
     ],
     model: Annotated[Path | None, typer.Option(help="For `fast`: a diffusion model.")] = None,
+    rods: Annotated[Path | None, typer.Option(help="For `rope`: photographed rods' masks.")] = None,
+    from_nothing: Annotated[
+        bool, typer.Option("--from-nothing", help="For `rope`: also explore and train.")
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Measure ved. `ratios` are a peer's time over ours, from runs that take turns."""
@@ -28,10 +43,11 @@ def main(
         os.environ["OMP_NUM_THREADS"] = "1"
     if (name == "fast") != (model is not None):
         raise typer.BadParameter("--model goes with `fast`, which needs it.")
+    arguments = {"fast": (model,), "rope": (rods, from_nothing)}
     try:
         # Peers print as they load, and stdout is for the result.
         with redirect_stdout(sys.stderr):
-            result = import_module(f"benchmarks.{name}").run(*[model] if model else [])
+            result = import_module(f"benchmarks.{name}").run(*arguments.get(name, ()))
     except (ImportError, VedError) as error:
         sys.exit(f"{error}\ndocs/results.md says how to install the peers.")
     cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())

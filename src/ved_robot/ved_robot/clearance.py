@@ -70,7 +70,12 @@ def robot_hull(arm: Arm) -> Hull:
 def gap_between(ours: np.ndarray, theirs: np.ndarray) -> float:
     """Return the least distance between two sets of balls, which errs on the small side."""
     gap = np.inf
-    for i in range(len(ours)):
+    low, high = (theirs[:, 0] - theirs[:, 3]).min(), (theirs[:, 0] + theirs[:, 3]).max()
+    # The arms stand side by side along x, so few balls come near enough in x to matter.
+    apart = np.maximum(low - ours[:, 0], ours[:, 0] - high) - ours[:, 3]
+    for i in np.argsort(apart):
+        if apart[i] >= gap:
+            break
         x, y, z, radius = ours[i, 0], ours[i, 1], ours[i, 2], ours[i, 3]
         for j in range(len(theirs)):
             squared = (x - theirs[j, 0]) ** 2 + (y - theirs[j, 1]) ** 2 + (z - theirs[j, 2]) ** 2

@@ -5,6 +5,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 import ur_analytic_ik
+from numba import njit
 
 from ved_core.messages import ARM_JOINTS
 from ved_core.motion import rotation_about
@@ -57,6 +58,11 @@ class Kinematics:
         self.description = describe_robot(arm)
         self.tree = _parents_first(self.description, BASE_FRAME)
         self.links = [BASE_FRAME, *(joint.child for joint in self.tree)]
+        self._parents = np.array([self.links.index(joint.parent) for joint in self.tree])
+        self._origins = np.array([joint.origin for joint in self.tree])
+        self._axes = np.array([joint.axis for joint in self.tree])
+        self._sources = np.array([joint.source or 0 for joint in self.tree])
+        self._multipliers = np.array([j.multiplier * (j.source is not None) for j in self.tree])
         self._solver = getattr(ur_analytic_ik, arm.model)
         self._mount = arm.mount.matrix()
         # The solver works in the controller's frame, which is the mount turned half a turn.
@@ -68,10 +74,8 @@ class Kinematics:
     def link_poses(self, joints: np.ndarray, width: float) -> np.ndarray:
         """Return (L, 4, 4) `base_from_link`, in the order of `links`."""
         positions = np.append(joints, finger_angle(width))
-        poses = {BASE_FRAME: self._mount}
-        for joint in self.tree:
-            poses[joint.child] = poses[joint.parent] @ joint.parent_from_child(positions)
-        return np.array(list(poses.values()))
+        angles = self._multipliers * positions[self._sources]
+        return _chain(self._mount, self._parents, self._origins, self._axes, angles)
 
     def gripper_pose(self, joints: np.ndarray) -> np.ndarray:
         flange: np.ndarray = self.base_from_controller @ self._solver.forward_kinematics(*joints)
@@ -87,6 +91,29 @@ class Kinematics:
         solutions[:, 5] -= _SPIN_ANGLE
         moves = (solutions[np.isfinite(solutions).all(axis=1)] - near + np.pi) % (2 * np.pi) - np.pi
         return near + moves[np.argmin((moves**2).sum(axis=1))] if len(moves) else None
+
+
+@njit(cache=True)
+def _chain(
+    mount: np.ndarray,
+    parents: np.ndarray,
+    origins: np.ndarray,
+    axes: np.ndarray,
+    angles: np.ndarray,
+) -> np.ndarray:
+    poses = np.zeros((len(parents) + 1, 4, 4))
+    poses[0] = mount
+    for joint in range(len(parents)):
+        pose = poses[joint + 1]
+        for i, j, k in np.ndindex(4, 4, 4):
+            pose[i, j] += poses[parents[joint], i, k] * origins[joint, k, j]
+        if angles[joint] != 0:
+            turn = rotation_about(axes[joint], angles[joint])
+            for i in range(3):
+                x, y, z = pose[i, 0], pose[i, 1], pose[i, 2]
+                for j in range(3):
+                    pose[i, j] = x * turn[0, j] + y * turn[1, j] + z * turn[2, j]
+    return poses
 
 
 def _parents_first(robot: Element, link: str) -> list[Joint]:

@@ -92,6 +92,8 @@ def load_body(client: Connection, body: Body) -> int:
 def load_urdf(client: Connection, robot: Element, pose: np.ndarray, *, fixed: bool) -> int:
     with TemporaryDirectory() as folder:
         path = str(Path(folder, "model.urdf"))
+        # PyBullet cuts a long line in pieces, even in the middle of a name.
+        ElementTree.indent(robot)
         ElementTree.ElementTree(robot).write(path, encoding="utf-8")
         options = {"useFixedBase": fixed, "flags": pybullet.URDF_IGNORE_VISUAL_SHAPES}
         return int(client.loadURDF(path, pose[:3, 3], quaternion_of(pose), **options))

@@ -80,6 +80,10 @@ class ChainedRope:
         for link in range(-1, self._count - 1):
             # The table's friction is 0.5, and Bullet multiplies the two.
             client.changeDynamics(self.body, link, lateralFriction=2 * FRICTION)
+        # A rope at rest costs nothing until it is touched.
+        client.changeDynamics(
+            self.body, -1, activationState=pybullet.ACTIVATION_STATE_ENABLE_SLEEPING
+        )
 
     def link_poses(self) -> np.ndarray:
         """Return each link's pose, at its middle, with x toward the next."""
@@ -111,6 +115,12 @@ class ChainedRope:
             collision = SubElement(link, "collision")
             SubElement(collision, "origin", xyz=middle, rpy=f"0 {np.pi / 2} 0")
             SubElement(SubElement(collision, "geometry"), "capsule", size)
+            if number == self._count // 2:
+                # A real rope flattens where it lies. Without that, a straight one rolls away.
+                flat, radius = SubElement(link, "collision"), self._settings.radius
+                SubElement(flat, "origin", xyz=middle)
+                box = f"{self._length / 2} {1.4 * radius} {2 * radius}"
+                SubElement(SubElement(flat, "geometry"), "box", size=box)
             if number:
                 names, end = (f"link{number - 1}", f"link{number}"), (self._length, 0, 0)
                 joint = add_joint(robot, *names, make_pose(end), "revolute")

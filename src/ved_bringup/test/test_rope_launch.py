@@ -1,0 +1,80 @@
+"""The rope's graph, through `ved launch`."""
+
+import re
+from pathlib import Path
+
+import imageio_ffmpeg
+import numpy as np
+import pytest
+
+from ved_bringup.graph.spec import CONFIG
+from ved_core import topics
+from ved_core.config import read_yaml
+from ved_core.episodes import Episode
+from ved_core.rope_rig import load_rope_rig
+from ved_dlo_planner.planner_file import SHIPPED
+from ved_experiments.rope.pybullet_world import RopeRollout, RopeTrial
+from ved_experiments.rope.starts import draw_start
+
+conversions = pytest.importorskip(
+    "ved_ros.rope_conversions", reason="ROS 2 is not set up", exc_type=ImportError
+)
+# This seed's first scene is a short one.
+SEED = 4
+
+
+@pytest.fixture(scope="module")
+def recorded(ved, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("rope")
+    output = ved("launch", "rope", f"seed:={SEED}", f"record:={folder}").stdout
+    assert "1 of 1 episodes succeeded" in output
+    video, bag = (Path(re.search(f"{name}: (.*)", output)[1]) for name in ("Video", "Bag"))
+    return video, Episode(bag)
+
+
+def test_the_graph_makes_the_drags_that_evaluation_makes_and_films_them(recorded):
+    video, bag = recorded
+    rig = load_rope_rig()
+    rollout = RopeRollout(RopeTrial(rig, "search", SHIPPED, SEED))
+    expected = rollout.run(0, draw_start(rig, SEED, 0)).actions
+    actions = [conversions.decision_of(m).action for _, m in bag.messages([topics.ROPE_DECISION])]
+    assert [list(action) for action in actions] == [list(action) for action in expected]
+    places = [[d.place for action in each for d in action.values()] for each in (actions, expected)]
+    np.testing.assert_allclose(*places, atol=1e-6)
+    assert imageio_ffmpeg.count_frames_and_secs(video)[0] == bag.count(topics.COLOR)
+
+
+def test_rviz_shows_topics_that_the_graph_has(recorded):
+    displays = read_yaml(CONFIG / "rope.rviz")["Visualization Manager"]["Displays"][1:]
+    shown = {(d.get("Topic") or d["Description Topic"])["Value"] for d in displays}
+    offered = [topics.COLOR, *map(topics.ROBOT_DESCRIPTION.of, ("left", "right"))]
+    assert all(recorded[1].count(topic) for topic in offered)
+    assert shown == {topic.absolute_name for topic in (*offered, topics.ROPE_MARKERS)}
+
+
+def test_markers_hold_keypoints_subgoal_reach_and_drags(recorded):
+    from rclpy.serialization import deserialize_message
+    from visualization_msgs.msg import MarkerArray
+
+    from ved_dlo_planner.nodes.markers import serialized_markers
+    from ved_dlo_planner.sketch import sketch
+
+    bag = recorded[1]
+    state = conversions.sighting_of(next(bag.messages([topics.ROPE_STATE]))[1]).state
+    decision = conversions.decision_of(next(bag.messages([topics.ROPE_DECISION]))[1])
+    data = serialized_markers(sketch(bag.any_rig, state, decision), 0.01)
+    markers = deserialize_message(data, MarkerArray).markers
+    points = {marker.ns: [(point.x, point.y) for point in marker.points] for marker in markers}
+    np.testing.assert_allclose(points["keypoints"], state.rope)
+    np.testing.assert_allclose(points["subgoal"], decision.subgoal)
+    last = [*decision.action.values()][-1]
+    np.testing.assert_allclose(points["drags"][:2], [last.pick, last.place])
+    np.testing.assert_allclose(np.hypot(*np.subtract(points["reach"], (0.3, -0.1)).T), 0.45)
+
+
+@pytest.mark.parametrize(
+    ("argument", "message"),
+    [("planner:=best", "neither a file nor a planner"), ("policy:=x", "Unknown launch argument")],
+)
+def test_a_wrong_argument_is_refused(argument, message, ved):
+    assert message in ved("launch", "rope", argument, status=2).stderr
