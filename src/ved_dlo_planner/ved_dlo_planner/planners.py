@@ -1,5 +1,6 @@
 """Every planner by name, and the checks that they share."""
 
+import gc
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -54,6 +55,8 @@ class Planner:
             start = data.ropes[data.last[episode] - data.sizes[episode] + 1]
             self.decide(RopeState(start, data.cans[episode]), rng)
             self.reset()
+        # A full garbage collection of all that numba has loaded would take longer than a decision.
+        gc.freeze()
 
     def reset(self) -> None:
         """Call this at the start of each episode."""

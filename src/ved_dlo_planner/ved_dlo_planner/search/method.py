@@ -13,12 +13,14 @@ from ved_dlo_planner.search.refinement import refine
 from ved_dlo_planner.search.rollouts import Plans, Rollouts
 from ved_dlo_planner.subgoals.contrastive import ContrastiveSubgoals
 
-# Solver passes for each decision, times the rope's keypoints.
-BUDGET = 2_200_000
+# Solver passes for each decision. More keypoints or cans than these make a pass dearer.
+_BUDGET, _KEYPOINTS, _CANS = 137_500, 16, 4
 _SUBGOALS, _FOLLOWED_ACTIONS = 16, 6
 _MAX_DEPTH, _BRANCHES = 10, 300
 # The shares of the budget by which the beam, and then the hunt for a shorter plan, must be done.
 _BEAM_UNTIL, _SHORTEN_UNTIL = 0.6, 0.88
+# While the goal is not in sight, an action costs only this, since getting nearer matters more.
+_UNSOLVED_ACTION = 0.03
 
 
 class Search(Method):
@@ -30,7 +32,8 @@ class Search(Method):
         self._rest_of_plan = resting(0)
 
     def choose(self, rope: np.ndarray, cans: np.ndarray, rng: np.random.Generator) -> Choice:
-        rollouts = Rollouts(self._rules, rope, cans, BUDGET // len(rope))
+        size = max(len(rope), _KEYPOINTS) + max(len(cans) - _CANS, 0)
+        rollouts = Rollouts(self._rules, rope, cans, _BUDGET * _KEYPOINTS // size)
         subgoals = self._subgoals(rope, cans, rng)
         followed = rollouts.follow(subgoals, _FOLLOWED_ACTIONS)
         subgoals = subgoals[np.argsort(followed.scores, kind="stable")[: _SUBGOALS // 2]]
@@ -62,8 +65,7 @@ def _best_of(candidates: list[Plans]) -> Plans:
 
 
 def _rank(plan: Plans) -> float:
-    # While the goal is not in sight, getting nearer is worth many actions.
-    return float(plan.scores[0] - (0 if plan.solved else 0.97 * plan.depth))
+    return float(plan.scores[0] - (0 if plan.solved else (1 - _UNSOLVED_ACTION) * plan.depth))
 
 
 def _widen(
