@@ -14,7 +14,7 @@ from torch import nn
 
 from ved_core.errors import DataError
 from ved_core.files import whole
-from ved_perception.rope.curves import Centreline
+from ved_perception.rope.curves import Centreline, resample
 from ved_perception.rope.refinement import refine
 from ved_perception.rope.silhouette import HALF, Prior, silhouette
 from ved_perception.rope.strands import find_strands
@@ -23,6 +23,8 @@ from ved_perception.rope.tracing import finish, single_rope
 SHIPPED = Path(__file__).with_name("keypoints.safetensors")
 FORMAT_VERSION = "1"
 KEYPOINTS, GRID = 16, 32
+# Between the two methods' keypoints on average, in widths of the rope.
+MAX_DISAGREEMENT = 2.0
 _KEY = "ved_rope_keypoints"
 
 
@@ -98,9 +100,14 @@ class NetworkTracer:
 
     def __call__(self, mask: np.ndarray, prior: Prior | None = None) -> Centreline:
         strands = find_strands(silhouette(mask, prior))
-        # The network answers with one rope whatever it is shown, so this check is the tracer's.
-        single_rope(strands)
-        return finish(strands, refine(self.predict(strands.silhouette.cover > HALF), strands))
+        # The network answers with one rope whatever it is shown, so the tracer is its guard.
+        traced = resample(single_rope(strands), KEYPOINTS)
+        line = refine(self.predict(strands.silhouette.cover > HALF), strands)
+        ours = resample(line, KEYPOINTS)
+        apart = min(np.linalg.norm(ours - way, axis=1).mean() for way in (traced, traced[::-1]))
+        if apart > MAX_DISAGREEMENT * strands.unit:
+            raise DataError("The network and the tracer disagree on this rope's order.")
+        return finish(strands, line)
 
     def predict(self, mask: np.ndarray) -> np.ndarray:
         """Return the network's own (KEYPOINTS, 2) pixels, before they are refined."""
