@@ -4,7 +4,19 @@ import sys
 
 import typer
 
-from ved_bringup.commands import canonicalize, collect, evaluate, imports, launch, rope, train
+from ved_bringup.commands import (
+    calibrate,
+    canonicalize,
+    check,
+    collect,
+    evaluate,
+    imports,
+    launch,
+    operate,
+    reproduce,
+    rope,
+    train,
+)
 from ved_core.errors import VedError
 
 app = typer.Typer(
@@ -15,12 +27,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command("launch")(launch.command)
+app.command("operate")(operate.command)
 app.command("collect")(collect.command)
 app.command("train")(train.command)
 app.command("eval")(evaluate.command)
 app.command("canonicalize")(canonicalize.command)
+app.command("calibrate")(calibrate.command)
+app.command("check")(check.command)
 app.add_typer(imports.app, name="import")
 app.add_typer(rope.app, name="rope")
+app.add_typer(reproduce.app, name="reproduce")
 
 
 def main() -> None:

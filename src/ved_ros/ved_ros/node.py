@@ -33,6 +33,8 @@ T = TypeVar("T", str, int, float, bool, list[str])
 
 # The key in /diagnostics under which a node lists the nodes that it has discovered.
 SEES = "sees"
+# The key under which it lists the nodes of its launch, some of which may not have started yet.
+LAUNCHED = "launched"
 
 
 class Level(IntEnum):
@@ -144,7 +146,9 @@ class Node(rclpy.node.Node):
         """Handle callbacks until `done`, or for `timeout` seconds. Return whether it is done."""
         deadline = time.monotonic() + timeout
         while not done() and (left := deadline - time.monotonic()) > 0:
-            self._spinner.spin_once(min(left, 0.1))
+            # Whenever the timeout changes, rclpy starts again with timers and topics, so one that
+            # shrank with `left` would let them starve the services of a busy node.
+            self._spinner.spin_once(0.1 if left > 0.1 else 0.005)
             if self.stopping:
                 raise Stopped
         return bool(done())
@@ -171,6 +175,7 @@ class Node(rclpy.node.Node):
             for key, value in dict(self.figures).items()
         ]
         values.append(make("diagnostic_msgs/KeyValue", SEES, " ".join(self.get_node_names())))
+        values.append(make("diagnostic_msgs/KeyValue", LAUNCHED, os.getenv("VED_NODES", "")))
         fields = (self._level, self.get_name(), self._summary, "ved", values)
         status = make("diagnostic_msgs/DiagnosticStatus", *fields)
         head = messages.header(self.get_clock().now().nanoseconds / 1e9)

@@ -173,6 +173,15 @@ def test_a_frozen_servo_process_trips_the_watchdog_and_is_killed(bench):
     assert "has not answered" in bench.fault()
 
 
+def test_ur_rtde_cannot_reconnect_and_carry_on_after_a_drop(bench):
+    bench.connect()
+    bench.move()
+    uploads = bench.stand_in.status().uploads
+    bench.stand_in.suffer(Fault.CONTROL_DROP)
+    assert "drop" in bench.fault()
+    assert bench.stand_in.status().uploads == uploads
+
+
 def test_a_crashed_servo_process_is_a_fault(bench):
     bench.connect()
     os.kill(bench.driver.child.process.pid, signal.SIGKILL)

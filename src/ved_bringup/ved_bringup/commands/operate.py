@@ -20,7 +20,7 @@ def command(
     time_limit: Annotated[
         float | None, Option(help="Seconds a run may last. Default: 60; rope 600; recording 300.")
     ] = None,
-    wait: Annotated[int, Option(min=1, help="Seconds to look for the graph.")] = 15,
+    wait: Annotated[int, Option(min=1, help="Seconds to look for the graph.")] = 60,
     discovery: Annotated[
         Literal["localhost", "subnet"], Option(help="As the launch was given.")
     ] = "localhost",

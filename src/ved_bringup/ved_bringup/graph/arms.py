@@ -71,8 +71,8 @@ def add_arms(graph: Builder, task: str, following: dict[str, Parameter]) -> None
         graph.remap({topic.of(side).name: f"live/{topic.of(side).name}" for topic in own})
     stand_ins = _add_drivers(graph) if args.arm == "ur" else {}
     if simulated:
-        own_settings = {"task": task, "seed": args.seed, "lockstep": graph.lockstep} | stand_ins
-        graph.add("ved_sim", "sim", False, peers=graph.so_far(), **own_settings)
+        settings = dict(stand_ins, task=task, seed=args.seed, lockstep=graph.lockstep)
+        graph.add("ved_sim", "sim", False, peers=graph.so_far(), **settings)
 
 
 def _add_drivers(graph: Builder) -> dict[str, Parameter]:
@@ -91,7 +91,7 @@ def _add_drivers(graph: Builder) -> dict[str, Parameter]:
     if args.camera == "sim":
         rehearsal = {"stand_in": True, "deadline": _REHEARSAL_DEADLINE}
     for side in sides:
-        own = {"side": side, "address": str(addresses[side]), "period": ARM_PERIOD} | rehearsal
+        own = dict(rehearsal, side=side, address=str(addresses[side]), period=ARM_PERIOD)
         graph.add("ved_robot", "ur_driver", False, **own)
     return {"stand_ins": [str(addresses[side]) for side in sides]} if rehearsal else {}
 

@@ -22,9 +22,9 @@ def build(launch: str, args: Arguments) -> Graph:
     if args.camera == "sim" and not isinstance(rig, RopeRig):
         check_task(task)
 
-    graph = Builder(args.replace(clock="realtime"), rig)
-    # A RealSense file ends by itself, so nobody would be in time to start its recording.
+    graph = Builder(args, rig)
     graph.episodes = 0
+    # A RealSense file plays at once, so nobody would be in time to start its recording.
     if not graph.add_recorder(by_default=True, on_request=args.camera_file is None):
         raise ConfigError("The record launch needs a folder: record:=FOLDER.")
     add_camera(graph, None)

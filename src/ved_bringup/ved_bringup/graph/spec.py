@@ -59,8 +59,8 @@ class Builder:
         self._nodes: list[NodeSpec] = []
 
     def add(self, package: str, program: str, /, finishes: bool = False, **own: Parameter) -> None:
-        common = {"rig": self.rig.model_dump_json(), "use_sim_time": self.sim_time}
-        self._nodes.append(NodeSpec(package, program, {**common, **own}, finishes))
+        own = {"rig": self.rig.model_dump_json(), "use_sim_time": self.sim_time, **own}
+        self._nodes.append(NodeSpec(package, program, own, finishes))
 
     def remap(self, names: dict[str, str]) -> None:
         """Rename topics of the node that was added last."""
@@ -89,7 +89,8 @@ class Builder:
         return True
 
     def finish(self, rviz_file: str) -> Graph:
-        return Graph(self._nodes, environment(self.args.discovery), self._rviz(rviz_file))
+        variables = environment(self.args.discovery) | {"VED_NODES": " ".join(self.so_far())}
+        return Graph(self._nodes, variables, self._rviz(rviz_file))
 
     def _rviz(self, file: str) -> list[str] | None:
         possible = shutil.which("rviz2") and (os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY"))

@@ -106,9 +106,9 @@ class Console(Node):
         if key == "d":
             self._do.stop()
             print("Delete the last recording? y/n")
-            pressed: list[str] = []
-            self.spin_until(lambda: any(pressed) or pressed.append(self._key()), float("inf"))
-            if "y" not in pressed:
+            while not (answer := self._key()):
+                self.spin_until(lambda: False, 0.02)
+            if answer != "y":
                 return
         if key in _KEYS:
             self._by_word[_KEYS[key]]()

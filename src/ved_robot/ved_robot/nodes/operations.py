@@ -17,7 +17,7 @@ from ved_core.messages import Message
 from ved_core.topics import sided
 from ved_interfaces.action import MoveArm, RunEpisode, RunRope
 from ved_interfaces.srv import InjectFault, StartRecording
-from ved_ros.node import SEES, Level, Node
+from ved_ros.node import LAUNCHED, Level, Node
 
 # A driver that connects again may have a gripper to activate.
 _TIMEOUT = 90.0
@@ -47,9 +47,11 @@ class Operations:
         node.subscribe(topics.DIAGNOSTICS, self._on_diagnostics)
 
     def find_graph(self, timeout: float) -> None:
+        """Wait for the arms, or else the recorder. A stop must work even if another node hangs."""
+
         def is_known() -> bool:
-            arms = {f"{side}_arm".lstrip("_") for side in self._sides}
-            return arms <= self._reports.keys() if arms else "recorder" in self._reports
+            arms = {name for name in self._nodes if name.endswith("arm")}
+            return (arms or {"recorder"}) <= self._reports.keys()
 
         if not self._node.spin_until(is_known, timeout):
             raise VedError(
@@ -59,7 +61,7 @@ class Operations:
     def start(self) -> None:
         if self.run:
             raise VedError("A run is under way.")
-        self.find_graph(_TIMEOUT)
+        self._wait_for_all()
         self._refuse_faults()
         if "recorder" in self._nodes:
             # A recorder that began with the launch keeps what it has so far.
@@ -104,6 +106,7 @@ class Operations:
 
     def move(self, motion: int) -> None:
         """Move the arms one after the other, so that a person can watch each."""
+        self._wait_for_all()
         for side in self._arms():
             self._move_one(side, motion)
 
@@ -129,6 +132,11 @@ class Operations:
         if "sim" not in self._nodes:
             raise VedError("Only the simulator can be given a fault.")
         self._call(InjectFault, "sim/inject_fault", fault=fault, side=side)
+
+    def _wait_for_all(self) -> None:
+        if not self._node.spin_until(lambda: self._nodes <= self._reports.keys(), _TIMEOUT):
+            missing = ", ".join(sorted(self._nodes - self._reports.keys()))
+            raise VedError(f"These nodes have not started: {missing}.")
 
     def _begin(self) -> _Run:
         sides = self._sides
@@ -156,7 +164,7 @@ class Operations:
 
     @property
     def _nodes(self) -> set[str]:
-        seen = (self._values(name).get(SEES, "") for name in self._reports)
+        seen = (self._values(name).get(LAUNCHED, "") for name in self._reports)
         return {*self._reports, *" ".join(seen).split()}
 
     @property

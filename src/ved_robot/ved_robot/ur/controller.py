@@ -1,6 +1,8 @@
 """A UR controller through ur_rtde, with each of that library's silent failures made an error."""
 
+import resource
 import time
+from contextlib import suppress
 from typing import NoReturn
 
 import numpy as np
@@ -26,6 +28,7 @@ _FIELDS = (
     *("timestamp", "actual_q", "actual_TCP_pose", "actual_TCP_force"),
     *("robot_mode", "runtime_state", "safety_status_bits"),
 )
+_DROPPED = "The link to the controller dropped."
 _PLAYING, _POWERED = 2, 7
 # By bit of `safety_status_bits`.
 _STOPS = {
@@ -38,10 +41,12 @@ _STOPS = {
 
 
 class LinkLost(UnsafeMotion):
-    """Nothing more may be sent: ur_rtde would reconnect and start its script, again and again."""
+    """Nothing more can be sent. If the script still runs, the controller's watchdog will end it."""
 
 
 class Controller:
+    """It needs a process of its own, which can open no file or socket once this has connected."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings, arm = settings, settings.rig.arm
         is_e_series = arm.model.endswith("e")
@@ -63,12 +68,15 @@ class Controller:
             self._do("zeroFtSensor")
         self._check_kinematics()
         self._do("setWatchdog", 1 / settings.deadline)
+        # After a drop, ur_rtde reconnects inside whichever call is under way, starts a script that
+        # has no watchdog, and carries on. It has no switch for that, so it gets no more sockets.
+        resource.setrlimit(resource.RLIMIT_NOFILE, (3, 3))
 
     def read(self) -> Reading:
         """Return the newest state. ur_rtde itself would give the last one for ever."""
         receive, now = self._receive, time.monotonic()
         if not (receive.isConnected() and self._control.isConnected()):
-            raise LinkLost("The link to the controller dropped.")
+            raise LinkLost(_DROPPED)
         timestamp = receive.getTimestamp()
         if timestamp != self._timestamp:
             self._timestamp, self._advanced = timestamp, now
@@ -97,17 +105,23 @@ class Controller:
 
     def halt(self) -> None:
         """Stop the arm and the script, if they still run."""
-        self._control.servoStop(_DECELERATION)
-        self._control.endTeachMode()
-        self._control.stopScript()
+        with suppress(RuntimeError):
+            self._control.servoStop(_DECELERATION)
+            self._control.endTeachMode()
+            self._control.stopScript()
 
     def _do(self, command: str, *arguments: object) -> None:
-        if not getattr(self._control, command)(*arguments):
+        try:
+            obeyed = getattr(self._control, command)(*arguments)
+        except RuntimeError:
+            raise LinkLost(_DROPPED) from None
+        if not obeyed:
             self._fail()
 
     def _fail(self) -> NoReturn:
         """Say why the script has stopped. The cause comes on a stream that may be a bit behind."""
-        stamps, end = set(), time.monotonic() + self._settings.deadline
+        stamps: set[float] = set()
+        end = time.monotonic() + self._settings.deadline
         while len(stamps) < 3 and time.monotonic() < end and self._receive.isConnected():
             stamps.add(self._receive.getTimestamp())
             time.sleep(0.002)

@@ -43,10 +43,6 @@ class Link:
     def command(self) -> ArmCommand | None:
         return self._command
 
-    def is_driven(self) -> bool:
-        """Return whether a driver other than the simulator still controls the arm."""
-        return False
-
     def start_anew(self) -> None:
         """Forget all commands, for a new scene."""
         self._command = None
@@ -54,9 +50,6 @@ class Link:
     def suffer(self, fault: Fault) -> None:
         if fault != Fault.CLEAR:
             raise ConfigError(f"{fault} needs a stand-in controller: launch with arm:=ur.")
-
-    def close(self) -> None:
-        """End what the link has started."""
 
     def _advertise(self) -> None:
         self._topic = topics.DRIVER_STATE.of(self._side)
@@ -118,7 +111,8 @@ class StandInLink(Link):
         self._node.advertise(self._topic)
 
     def _on_command(self, message: Message) -> None:
-        self._answered, self._command = messages.stamp_of(message), command_of(message)
+        self._answered = messages.stamp_of(message)
+        self._command = None if message.free else command_of(message)
 
     def _has_arrived(self) -> bool:
         if self._command is None:

@@ -57,17 +57,15 @@ class Sim(Node):
 
     def close(self) -> None:
         """Outlast the drivers, as a controller would, so that they can stop their arms."""
-        end, ticks_left = (
-            time.monotonic() + 5,
-            6 * any(link.is_driven() for link in self._arms.values()),
-        )
+        links = [link for link in self._arms.values() if isinstance(link, StandInLink)]
+        end, ticks_left = time.monotonic() + 8, 6 if links else 0
         self._pause_when_idle, self._camera_stalled = False, True
         while ticks_left and time.monotonic() < end:
             time.sleep(ARM_PERIOD)
             self._step()
             self._publish()
-            ticks_left -= not any(link.is_driven() for link in self._arms.values())
-        for link in self._arms.values():
+            ticks_left -= not any(link.is_driven() for link in links)
+        for link in links:
             link.close()
 
     @property
@@ -89,6 +87,8 @@ class Sim(Node):
                 # A machine that is too slow for real time still gives the arm a moment to answer.
                 due = max(due + ARM_PERIOD, time.monotonic() + ARM_PERIOD / 5)
                 self.spin_until(lambda: not self._published, due - time.monotonic())
+                if self._lockstep:
+                    self.wait_for(self._is_answered, LOCKSTEP_TIMEOUT, "a command")
                 self._step()
 
     def _is_paused(self) -> bool:
@@ -98,9 +98,14 @@ class Sim(Node):
     def _is_answered(self) -> bool:
         now = self._sim.world.time
         due = [stamp for stamp in self._unanswered if stamp + LATENCY <= now + 1.5 * ARM_PERIOD]
-        return not self._running or all(
+        links = self._arms.values()
+        if not self._running:
+            # An arm on its way home needs fresh states too, its own and the other arm's.
+            idle = not any(link.moving for link in links)
+            return idle or all(link.is_answered() for link in links)
+        return all(
             link.newest_chunk >= max(due, default=0) - STAMP_TOLERANCE and link.is_answered()
-            for link in self._arms.values()
+            for link in links
         )
 
     def _step(self) -> None:

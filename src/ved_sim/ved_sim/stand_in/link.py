@@ -7,7 +7,7 @@ import numpy as np
 
 
 class Fault(StrEnum):
-    """What can be made to go wrong. Each lasts until `CLEAR`, but for the last three."""
+    """What can be made to go wrong. Each lasts until `CLEAR`, but for the last four."""
 
     CLEAR = "clear"
     PROTECTIVE_STOP = "protective_stop"
@@ -16,6 +16,8 @@ class Fault(StrEnum):
     LOCAL_MODE = "local_mode"
     LINK_SILENT = "link_silent"
     LINK_DROP = "link_drop"
+    # Only the connection that carries commands.
+    CONTROL_DROP = "control_drop"
     GRIPPER_FAULT = "gripper_fault"
     GRIPPER_OFF = "gripper_off"
 

@@ -33,9 +33,10 @@ class Server:
             gripper.show(request.width)
         elif isinstance(request, float):
             gripper.wanted = request
-        elif request == Fault.LINK_DROP:
+        elif request in (Fault.LINK_DROP, Fault.CONTROL_DROP):
             for client in list(self.clients):
-                client.transport.abort()
+                if request == Fault.LINK_DROP or client.session.inputs:
+                    client.transport.abort()
         elif request == Fault.GRIPPER_FAULT:
             gripper.registers["FLT"] = _INTERNAL_FAULT
         elif request == Fault.GRIPPER_OFF:
