@@ -91,7 +91,7 @@ def test_someone_elses_best_effort_camera_gives_chunks(ved, demo):
         "launch", "policy", "camera:=external", "arm:=none", f"rig:={SIMULATED_RIG}"
     ) as launch:
         node.spin_until(
-            lambda: node.has_subscribers(topics.CAMERA_INFO) and node.count_subscribers("cloud"),
+            lambda: node.has_subscribers(topics.JOINT_STATES) and node.count_subscribers("cloud"),
             300,
         )
         for _, topic, data in Episode(demo[2]).serialized(observed):

@@ -11,11 +11,13 @@ import torch
 from ved_bringup.graph import make_graph
 from ved_core.errors import ConfigError, DataError
 from ved_core.rig import SIMULATED_RIG
+from ved_perception.canonicalize import Canonicalizer
 from ved_perception.image_files import read_color, read_mask
 from ved_perception.sam2.model import ModelUnavailable
 from ved_perception.sam2.robot import Sam2RobotMasker, overlap, too_slow
 from ved_perception.sam2.settings import Prompt, Sam2Settings
 from ved_perception.sam2.tracker import Sam2Tracker
+from ved_policy.training.recipe import make_recipe
 from ved_sim.camera import Camera, Imperfection
 
 pytest.importorskip("transformers", reason="the sam2 extra is not installed")
@@ -104,6 +106,17 @@ def test_a_mask_that_is_not_of_the_robot_is_refused(small, sim, rig, monkeypatch
         Sam2RobotMasker(small, rig)(replace(seen, joints=None))
     with pytest.raises(DataError, match="outside the 640x480 image"):
         Sam2RobotMasker(small, rig, Prompt(box=(600, 100, 1000, 600)))(seen)
+
+
+def test_with_joint_states_its_mask_adds_to_the_rendered_one(sim, rig):
+    parameters = make_graph("policy", {"mask": "sam2"}).nodes[0].parameters
+    canonicalizer = Canonicalizer(make_recipe("lite", rig).cloud, rig, mask=parameters["mask"])
+    sim.reset(0, 0)
+    seen = sim.observe()
+    rendered, extra = canonicalizer.scene(seen).points, np.zeros((480, 640), bool)
+    np.testing.assert_array_equal(canonicalizer.scene(seen, extra).points, rendered)
+    extra[:, 320:] = True
+    assert len(canonicalizer.scene(seen, extra).points) < 0.8 * len(rendered)
 
 
 def test_a_model_that_is_not_there_is_named(tmp_path):

@@ -63,18 +63,19 @@ class Canonicalizer:
                 self.scene(Observation(frame, gripper, np.zeros(6)), mask)
 
     def scene(self, observation: Observation, mask: np.ndarray | None = None) -> Scene:
-        """`mask` is this very frame's, from elsewhere, and takes the rendered one's place."""
+        """`mask` is this very frame's, from elsewhere, and adds to the rendered one, if any."""
         frame = observation.frame
         base_from_camera, found = self._calibration, False
         if self.config.table_margin is not None:
             base_from_camera, found = levelled(
                 base_from_camera, sample_points(frame), self._rig.table_height, self.config.crop
             )
-        if mask is None and self._masker is not None:
+        if self._masker is not None:
             if observation.joints is None or observation.gripper is None:
                 raise DataError("A rendered mask needs the arm's joints and the gripper's width.")
             width = observation.gripper.width
-            mask = self._masker(frame, base_from_camera, observation.joints, width)
+            rendered = self._masker(frame, base_from_camera, observation.joints, width)
+            mask = rendered if mask is None else rendered | mask
         target_from_camera = base_from_camera if self.config.frame == "base" else np.eye(4)
         points = scene_voxels(frame, mask, target_from_camera, self._crop, self.config)
         return Scene(points, base_from_camera, found)

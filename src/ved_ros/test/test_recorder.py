@@ -41,7 +41,7 @@ def source():
     from ved_interfaces.srv import StartRecording
     from ved_ros.node import Node
 
-    rclpy.init()
+    rclpy.init(args=["--ros-args", "-p", "peers:=[recorder]"])
     node = Node("source")
     node.advertise(topics.CLOUD)
     for name, kind in (("start", StartRecording), ("stop", Trigger), ("discard", Trigger)):
@@ -53,27 +53,14 @@ def source():
 
 @contextmanager
 def recorder_process(source, folder):
-    command = [
-        sys.executable,
-        "-m",
-        "ved_ros.nodes.recorder",
-        "--ros-args",
-        "-p",
-        f"folder:={folder}",
-    ]
+    from ved_ros.readiness import wait_for_nodes
+
+    module = "ved_ros.nodes.recorder"
+    command = [sys.executable, "-m", module, "--ros-args", "-p", f"folder:={folder}"]
     with subprocess.Popen(command) as process:
         try:
-            source.wait_for(lambda: source.has_subscribers(topics.CLOUD), 120, "the recorder")
-            # Discovery runs both ways, and a reply is lost if the recorder has not seen its caller.
-            reports = []
-            source.subscribe(topics.DIAGNOSTICS, lambda array: reports.extend(array.status))
-            source.wait_for(
-                lambda: any(
-                    r.name == "recorder" and "source" in r.values[-1].value for r in reports
-                ),
-                120,
-                "its report",
-            )
+            wait_for_nodes(source)
+            source.wait_for(lambda: source.has_subscribers(topics.CLOUD), 60, "the recorder")
             yield process
         finally:
             process.kill()

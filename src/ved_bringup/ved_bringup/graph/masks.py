@@ -36,7 +36,8 @@ def choose_mask(args: Arguments, embodiment: Embodiment) -> Masking:
     require_extra("sam2")
     waited_for = args.arm == "sim" and args.clock == "lockstep"
     parameters: dict[str, Parameter] = {
-        "mask": False,
+        # SAM2 alone leaves slivers of the gripper, which a policy has never seen.
+        "mask": prompt is None,
         "sam2": settings.model_dump_json(),
         "live": args.arm != "none" and not waited_for,
     }

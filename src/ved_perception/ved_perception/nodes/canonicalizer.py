@@ -32,7 +32,7 @@ class CanonicalizerNode(Node):
         if sam2 := self.setting("sam2", "", "SAM2's model and size as JSON, to mask with it."):
             prompt = self.setting("prompt", "", "SAM2's box or points as JSON. Default: the links.")
             self._load_sam2(sam2, prompt)
-            joints = not prompt
+            joints = mask or not prompt
         needs = {"gripper": self._canonicalizer.needs_gripper or joints, "joints": joints}
         self._assembler = ObservationAssembler(**needs)
         self._worker = NewestWorker(self, self._publish_cloud)
