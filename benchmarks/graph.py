@@ -15,6 +15,7 @@ import torch
 from benchmarks.faults import circling
 from benchmarks.probe import Probe, probed, ur_arguments, with_relays
 from ved_bringup.graph import make_graph
+from ved_bringup.graph.spec import Parameter
 from ved_core import messages, topics
 from ved_core.frames import ArmState, Intrinsics, Observation
 from ved_core.rig import Rig, load_rig
@@ -33,10 +34,13 @@ def run() -> dict[str, Any]:
     torch.set_num_threads(1)
     rig, arguments = load_rig(), ur_arguments("policy") | {"camera": "external", "rviz": "false"}
     graph = with_relays(make_graph("policy", arguments))
-    # Frames come on the graph's own topics, as the RealSense node's do. A long gap between servo
-    # commands is to be measured, not to end the run.
+    # Frames come reliably on the graph's own topics, as the RealSense node's do. A stall is to be
+    # measured, not to end the run.
+    patient = rig.replace(limits=rig.limits.replace(chunk_age=5)).model_dump_json()
+    changes: dict[str, Parameter] = {"reliable": True, "rig": patient}
+    changes |= {"deadline": 2.0, "timeout": 5.0}
     nodes = [
-        replace(node, parameters=node.parameters | {"deadline": 2.0, "timeout": 5.0})
+        replace(node, parameters=node.parameters | changes)
         for node in graph.nodes
         if node.program != "external_camera"
     ]
@@ -81,8 +85,9 @@ def _measure(probe: Probe, rig: Rig, observation: Observation) -> dict[str, floa
         start = time.perf_counter()
         policy.act(canonicalizer(observation), stamp, rig)
         within.append(time.perf_counter() - start)
+    assert probe.is_running(), probe.heard[topics.ARM_STATUS][-1].fault
     goal.cancel_goal_async()
-    assert not (fault := probe.outcome_of(goal.get_result_async()).result.fault), fault
+    probe.until(lambda: not probe.is_running())
     after = _servo_figures(probe)
     cycles, seconds, late = (after[key] - before[key] for key in ("cycles", "seconds", "late"))
     graph_ms, own_ms = (1000 * np.median(times[WARM_UP:]) for times in (through, within))
