@@ -1,12 +1,11 @@
 """The set-up in which a point-cloud policy drives one arm."""
 
 from ved_bringup.arguments import Arguments
-from ved_bringup.graph.arms import add_arms, check_arms
+from ved_bringup.graph.arms import add_arms, check_arms, check_made_for
 from ved_bringup.graph.cameras import add_camera, choose_rig, open_bag
+from ved_bringup.graph.masks import choose_mask
 from ved_bringup.graph.spec import Builder, Graph
 from ved_core import topics
-from ved_core.cloud_config import Embodiment
-from ved_core.errors import ConfigError
 from ved_core.model_file import read_card
 from ved_core.rig import Rig, load_rig
 from ved_policy.shipped import find_model
@@ -21,17 +20,20 @@ def build(launch: str, args: Arguments) -> Graph:
     model = find_model(args.policy or args.task)
     card = read_card(model).executed_with(args.replan_period, args.ensemble)
     embodiment = card.cloud.embodiment
-    mask = _uses_mask(args, embodiment)
+    masking = choose_mask(args, embodiment)
     if bag:
-        bag.require(*topics.observed(gripper=mask or embodiment.has_cer, joints=mask))
+        joints = masking.needs_joints
+        bag.require(*topics.observed(gripper=joints or embodiment.has_cer, joints=joints))
     rig = choose_rig(args, bag, Rig, load_rig)
     if args.arm != "none":
         card.check_tool(rig)
+    check_made_for(args, rig, card.rig, "policy")
 
     graph = Builder(args, rig)
     # Someone else's camera may publish best effort, which a reliable subscriber never hears.
     reliable = args.camera != "external"
-    graph.add("ved_perception", "canonicalizer", model=str(model), mask=mask, reliable=reliable)
+    own = dict(masking.parameters, model=str(model), reliable=reliable)
+    graph.add("ved_perception", "canonicalizer", False, **own)
     graph.add("ved_policy", "policy", model=str(model), seed=args.seed, fast=args.fast)
     record = graph.add_recorder(by_default=launch == "rotate_plate" and graph.episodes > 0)
     add_camera(graph, bag)
@@ -50,12 +52,3 @@ def build(launch: str, args: Arguments) -> Graph:
             peers=graph.so_far(),
         )
     return graph.finish("policy.rviz")
-
-
-def _uses_mask(args: Arguments, embodiment: Embodiment) -> bool:
-    """A model trained with a mask also runs without one, as in the paper, but not the reverse."""
-    if args.mask == "urdf" and not embodiment.masked:
-        raise ConfigError(
-            f"mask:=urdf contradicts the model, which was trained on '{embodiment}' clouds."
-        )
-    return embodiment.masked and args.mask != "none"
