@@ -22,13 +22,14 @@ def by_sampling(rules, state, action):
         radius = np.linalg.norm(path - rules.bases[SIDES.index(side)], axis=1)
         along = state.rope[min(move.keypoint + 1, 15)] - state.rope[max(move.keypoint - 1, 0)]
         across = np.array([-along[1], along[0]]) / np.linalg.norm(along)
-        footprint = path[:, None] + np.linspace(-1, 1, 21)[:, None] * rules.span * across
+        footprint = path[:1, None] + np.linspace(-1, 1, 21)[:, None] * rules.span * across
         slacks += [
             radius - rules.grasp.inner,
             rules.grasp.outer - radius,
             path - rules.grasp.low,
             rules.grasp.high - path,
             np.linalg.norm(footprint[:, :, None] - state.cans, axis=-1) - rules.grasp.can_distance,
+            np.linalg.norm(path[:, None] - state.cans, axis=-1) - rules.grasp.can_distance,
             rules.max_drag - np.linalg.norm(move.place - move.pick),
         ]
     if len(paths) == 2:

@@ -33,8 +33,9 @@ class Rules(NamedTuple):
         goal: Where an end counts as graspable.
         separation: The least distance between the grippers.
         span: How far the gripper's footprint reaches to each side, across the rope. All of that
-            line keeps `grasp.can_distance`. Zero for a gripper that is a point.
-        clamped: The fingers hold the rope's direction too, where a point lets it turn.
+            line keeps `grasp.can_distance`: at the pick by these rules, and as it turns by the
+            model. Zero for a gripper that is a point.
+        clamped: Fingers hold the rope, which straighten its joint and do not yield to a jam.
     """
 
     bases: tuple[Point, Point]
@@ -87,6 +88,18 @@ def direction_at(rope: np.ndarray, keypoint: int) -> Point:
 
 
 @njit(cache=True)
+def gripper_fits(rules: Rules, x: float, y: float, direction: Point, cans: np.ndarray) -> bool:
+    """Return whether a gripper's footprint, across a rope's direction, is clear of the cans."""
+    ux, uy = direction
+    for i in range(len(cans)):
+        along = (x - cans[i, 0]) * ux + (y - cans[i, 1]) * uy
+        across = (y - cans[i, 1]) * ux - (x - cans[i, 0]) * uy
+        if not along**2 + max(abs(across) - rules.span, 0.0) ** 2 >= rules.grasp.can_distance**2:
+            return False
+    return True
+
+
+@njit(cache=True)
 def _entry(x: float, y: float, dx: float, dy: float, radius: float) -> float:
     """Return the share of a move after which a point enters a disc around the origin."""
     square, inward = dx * dx + dy * dy, -(x * dx + y * dy)
@@ -118,22 +131,11 @@ def free_share(
     x, y, base = rope[keypoint, 0], rope[keypoint, 1], rules.bases[arm]
     if not (np.isfinite(x + y + dx + dy) and depth_in(rules.grasp, base, x, y, cans) >= 0):
         return -1.0
+    if rules.span > 0 and not gripper_fits(rules, x, y, direction_at(rope, keypoint), cans):
+        return -1.0
     share = min(_exit(rules.grasp, base, x, y, dx, dy), 1.0)
-    distance, span = rules.grasp.can_distance, rules.span
-    ux, uy = direction_at(rope, keypoint) if span > 0 else (1.0, 0.0)
-    # In the gripper's frame, the footprint and its clearance are a capsule around each can.
-    forward, sideways = dx * ux + dy * uy, dy * ux - dx * uy
     for i in range(len(cans)):
-        along = (x - cans[i, 0]) * ux + (y - cans[i, 1]) * uy
-        across = (y - cans[i, 1]) * ux - (x - cans[i, 0]) * uy
-        if not along**2 + max(abs(across) - span, 0.0) ** 2 >= distance**2:
-            return -1.0
-        share = min(share, _entry(along, across - span, forward, sideways, distance))
-        share = min(share, _entry(along, across + span, forward, sideways, distance))
-        if abs(along) >= distance and along * forward < 0:
-            to_side = (abs(along) - distance) / abs(forward)
-            if abs(across + to_side * sideways) <= span:
-                share = min(share, to_side)
+        share = min(share, _entry(x - cans[i, 0], y - cans[i, 1], dx, dy, rules.grasp.can_distance))
     return max(share, 0.0)
 
 

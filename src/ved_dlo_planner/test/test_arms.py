@@ -12,6 +12,7 @@ from ved_core.rope import Decision, Drag, RopeState, Sighting
 from ved_core.rope_rig import load_rope_rig
 from ved_dlo_planner.arms.choreography import Choreographer
 from ved_dlo_planner.arms.execution import RopeExecutor
+from ved_dlo_planner.model import simulate
 from ved_robot.kinematics import Kinematics
 
 RIG = load_rope_rig()
@@ -62,13 +63,16 @@ BOTH = {"left": drag(0, 0.03, -0.04), "right": drag(10, 0.03, -0.04)}
 
 def test_both_arms_drag_at_once_with_fingers_across_the_rope_and_go_home():
     result = run(BOTH)
+    after = simulate(RIG.rules(moving_arms=True), STATE, BOTH).rope
     along = STATE.rope[1] - STATE.rope[0]
     for side, wanted in BOTH.items():
         poses = result.poses[side]
         np.testing.assert_allclose(
             result.lowest(side)[[0, -1]], [wanted.pick, wanted.place], atol=1e-4
         )
-        assert np.abs(poses[poses[:, 2, 3] < 0.1][:, :2, 0] @ along).max() < 1e-4
+        opening = poses[poses[:, 2, 3] < 0.1][:, :2, 0]
+        assert abs(opening[0] @ along) < 1e-4
+        assert abs(opening[-1] @ (after[wanted.keypoint + 1] - after[wanted.keypoint])) < 1e-3
         np.testing.assert_allclose(poses[-1], poses[0], atol=1e-6)
         turns = Rotation.from_matrix(poses[1:, :3, :3] @ poses[:-1, :3, :3].swapaxes(1, 2))
         assert turns.magnitude().max() <= 0.1 * RIG.limits.angular_speed

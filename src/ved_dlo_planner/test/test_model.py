@@ -99,15 +99,13 @@ def test_a_can_holds_back_a_rope_that_is_dragged_past_it():
     assert stopped[7, 1] < 0.25
 
 
-@pytest.mark.parametrize("keypoint", [0, 5])
-def test_fingers_keep_the_direction_that_a_point_lets_turn(keypoint):
-    action = drags(STRAIGHT, left=(keypoint, 0.0, 0.08))
-    rope = simulate(ARMS, STRAIGHT, action).rope
-    assert abs(headings(rope)[max(keypoint - 1, 0) : keypoint + 1].mean()) < 0.01
-    assert rope[keypoint, 1] == pytest.approx(0.28, abs=1e-4)
-    assert (
-        abs(headings(simulate(POINT, STRAIGHT, drags(STRAIGHT, left=(0, 0, 0.08))).rope)[0]) > 0.3
-    )
+def test_fingers_straighten_the_joint_that_a_point_lets_bend():
+    action = drags(STRAIGHT, left=(5, 0.0, 0.08))
+    bends = [
+        np.diff(headings(simulate(rules, STRAIGHT, action).rope))[4] for rules in (ARMS, POINT)
+    ]
+    assert abs(bends[0]) < 0.01
+    assert abs(bends[1]) > 0.4
 
 
 def test_real_arms_stop_before_the_rope_is_taut():

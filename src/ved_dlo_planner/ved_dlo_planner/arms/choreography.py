@@ -11,6 +11,7 @@ from ved_core.rope import Drag, RopeAction, RopeState
 from ved_core.rope_rig import RopeRig
 from ved_core.rope_rules import direction_at
 from ved_dlo_planner.arms.motion import Motion, timed
+from ved_dlo_planner.model import turns
 from ved_robot.clearance import gap_between, robot_hull
 from ved_robot.guard import Guard
 from ved_robot.kinematics import Kinematics
@@ -23,7 +24,7 @@ _OVER_CANS, _OVER_TABLE = 0.04, 0.002
 _SLACK = 0.022
 _CAN_GAP = 0.004
 _WAYPOINTS = 16
-# Between two waypoints, a greater turn of a joint is a jump to another posture.
+# Between two waypoints, a greater turn of any joint but the last is a jump to another posture.
 _MAX_TURN = 0.5
 
 
@@ -39,7 +40,7 @@ class Choreography:
 
 class Choreographer:
     def __init__(self, rig: RopeRig) -> None:
-        self._rig = rig
+        self._rig, self._rules = rig, rig.rules(moving_arms=True)
         self.kinematics = {side: Kinematics(arm) for side, arm in rig.arms.items()}
         self.homes = {side: np.array(arm.home) for side, arm in rig.arms.items()}
         self.opening = 2 * rig.rope.radius + _SLACK
@@ -55,7 +56,8 @@ class Choreographer:
 
     def plan(self, state: RopeState, action: RopeAction) -> Choreography:
         """Raise UnsafeMotion if the arms cannot do the action, or would come near something."""
-        paths = {side: self._paths(side, state.rope, drag) for side, drag in action.items()}
+        turned = turns(self._rules, state, action, _WAYPOINTS)
+        paths = {s: self._paths(s, state.rope, drag, turned[s]) for s, drag in action.items()}
         limits = self._rig.limits
         slow = limits.replace(speed=min(limits.speed, DRAG_SPEED))
 
@@ -92,21 +94,32 @@ class Choreographer:
             if not gap_between(*balls.values()) >= self._arm_gap:
                 raise UnsafeMotion("The arms would come too near each other.")
 
-    def _paths(self, side: str, rope: np.ndarray, drag: Drag) -> dict[str, np.ndarray]:
-        """Return one arm's joints along each leg. Over the cans, it moves joint by joint."""
+    def _paths(
+        self, side: str, rope: np.ndarray, drag: Drag, turned: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """Return one arm's joints along each leg. Over the cans, it moves joint by joint.
+
+        In the drag, the gripper turns as the model's rope does. One that kept its angle would use
+        the rope as a lever, and where that sends the ends is hard to foresee.
+        """
         along_x, along_y = direction_at(rope, drag.keypoint)
         across = np.arctan2(along_x, -along_y)
         home = self.homes[side]
         starts = {yaw: self._above(side, drag.pick, yaw) for yaw in (across, across + np.pi)}
-        yaw = min(starts, key=lambda yaw: abs(starts[yaw][5] - home[5]))
-        corners = [(*drag.pick, self._high), (*drag.pick, self._low)]
-        corners += [(*drag.place, self._low), (*drag.place, self._high)]
+        yaw = min(starts, key=lambda yaw: abs(starts[yaw][5] - turned[-1] / 2 - home[5]))
+        over_pick, pick = (*drag.pick, self._high), (*drag.pick, self._low)
+        place, over_place = (*drag.place, self._low), (*drag.place, self._high)
+        legs = {
+            "down": (over_pick, pick, np.full(_WAYPOINTS, yaw)),
+            "drag": (pick, place, yaw + turned),
+            "up": (place, over_place, np.full(_WAYPOINTS, yaw + turned[-1])),
+        }
         paths, joints = {"out": np.linspace(home, starts[yaw], _WAYPOINTS)}, starts[yaw]
-        for name, start, end in zip(("down", "drag", "up"), corners, corners[1:], strict=False):
+        for name, (start, end, yaws) in legs.items():
             path = [joints]
-            for position in np.linspace(start, end, _WAYPOINTS)[1:]:
-                path.append(self._solve(side, pointing_down(position, yaw), path[-1]))
-            if not np.abs(np.diff(path, axis=0)).max() <= _MAX_TURN:
+            for pose in map(pointing_down, np.linspace(start, end, _WAYPOINTS)[1:], yaws[1:]):
+                path.append(self._solve(side, pose, path[-1]))
+            if not np.abs(np.diff(path, axis=0)[:, :5]).max() <= _MAX_TURN:
                 raise UnsafeMotion(f"The {side} arm would have to change its posture.")
             paths[name], joints = np.array(path), path[-1]
         return paths | {"back": np.linspace(joints, home, _WAYPOINTS)}

@@ -10,8 +10,8 @@ _FIELDS = (
     "x y last_x last_y ux uy bend"
     # The nearest can: the gap, the direction out of it, and the gap's growth for each radian.
     " gap nx ny lever"
-    # What is asked of a substep: a spring to a displacement, and one on the rope's direction.
-    " weight aim_x aim_y clamp aim_turn"
+    # What is asked of a substep: a spring to a displacement, and whether fingers hold the joint.
+    " weight aim_x aim_y pinched"
     # What the last solve found. `stop` is the side of the limit that the joint rests on, or 0.
     " dx dy turn speed tension stop touching"
     # The solver's own: the link's turn, and the tension in it, as functions of what is before it.
@@ -46,7 +46,7 @@ def load(chain: np.ndarray, rope: np.ndarray, max_bend: float) -> tuple[float, f
     for i in range(links + 1):
         node = chain[i]
         node.x, node.y, node.speed = x, y, 1.0
-        node.tension = node.stop = node.touching = node.clamp = node.aim_turn = 0.0
+        node.tension = node.stop = node.touching = node.pinched = 0.0
         miss = max(miss, abs(x - rope[i, 0]), abs(y - rope[i, 1]))
         x, y = x + link * node.ux, y + link * node.uy
     return link, miss

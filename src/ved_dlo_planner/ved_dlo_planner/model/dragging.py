@@ -3,11 +3,10 @@
 import numpy as np
 
 from ved_core.errors import DataError
-from ved_core.rope import RopeAction, RopeState
-from ved_core.rope_rules import Rules, as_arrays
+from ved_core.rope import RopeAction, RopeState, Side
+from ved_core.rope_rules import Rules, as_arrays, direction_at, gripper_fits
 from ved_dlo_planner.compiled import compiled
 from ved_dlo_planner.model.chain import new_chain
-from ved_dlo_planner.model.solver import STIFFNESS
 from ved_dlo_planner.model.substep import advance, full_step, lay
 from ved_dlo_planner.moves import MIN_DRAG, as_action, as_moves
 
@@ -29,6 +28,15 @@ def _is_strained(rules: Rules, chain: np.ndarray, rope: np.ndarray, first: int, 
         if rules.clamped and node.touching and min(first, last) <= i < max(first, last):
             return True
     return False
+
+
+@compiled
+def _fits(rules: Rules, chain: np.ndarray, cans: np.ndarray, keypoint: int) -> bool:
+    """Return whether a gripper that has turned with the rope is still clear of the cans."""
+    before, after = chain[max(keypoint - 1, 0)], chain[min(keypoint + 1, len(chain) - 1)]
+    x, y = after.x - before.x, after.y - before.y
+    length = np.sqrt(x * x + y * y)
+    return gripper_fits(rules, chain[keypoint].x, chain[keypoint].y, (x / length, y / length), cans)
 
 
 @compiled
@@ -56,7 +64,7 @@ def drag(
     ax, ay, bx, by = chain[first].x, chain[first].y, chain[last].x, chain[last].y
     widest = np.inf
     if rules.clamped:
-        chain[first].clamp = chain[last].clamp = STIFFNESS * link * link
+        chain[first].pinched = chain[last].pinched = 1.0
         widest = max(np.hypot(bx - ax, by - ay) + 0.001, _TAUT * link * abs(last - first)) ** 2
     step = full_step(rules, link)
     done, size, rounds = 0.0, step, 3
@@ -73,6 +81,10 @@ def drag(
             size, rounds = size / 2, 3
             continue
         if _is_strained(rules, chain, rope, first, last):
+            break
+        if rules.span > 0 and not (
+            _fits(rules, chain, cans, first) and _fits(rules, chain, cans, last)
+        ):
             break
         for i in range(len(chain)):
             result[i, 0], result[i, 1] = chain[i].x, chain[i].y
@@ -124,9 +136,29 @@ def achievable(rules: Rules, state: RopeState, action: RopeAction) -> RopeAction
     return as_action(rope, moves)
 
 
+@compiled
+def _are_finite(rope: np.ndarray, cans: np.ndarray, moves: np.ndarray) -> bool:
+    # In NumPy, this check would take as long as the drag.
+    return bool(np.isfinite(rope.sum() + cans.sum() + moves.sum()))
+
+
+def turns(rules: Rules, state: RopeState, action: RopeAction, count: int) -> dict[Side, np.ndarray]:
+    """Return how far the rope has turned at each gripper, at `count` even steps along the drags."""
+    rope, cans, moves = _inputs(state, action)
+    chain, ropes = new_chain(len(rope)), np.tile(rope, (count, 1, 1))
+    for step in range(1, count):
+        share = step / (count - 1)
+        drag(rules, chain, rope, cans, moves * (1, share, share), ropes[step])
+    directions = {side: [direction_at(r, d.keypoint) for r in ropes] for side, d in action.items()}
+    angles = {
+        side: np.unwrap([np.arctan2(y, x) for x, y in own]) for side, own in directions.items()
+    }
+    return {side: own - own[0] for side, own in angles.items()}
+
+
 def _inputs(state: RopeState, action: RopeAction) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     rope, cans, moves = *as_arrays(state), as_moves(action)
-    if len(rope) < 2 or not all(np.isfinite(values).all() for values in (rope, cans, moves)):
+    if len(rope) < 2 or rope.shape[1:] != (2,) or not _are_finite(rope, cans, moves):
         raise DataError("The rope model needs two or more keypoints, and only finite values.")
     if not all(0 <= drag.keypoint < len(rope) for drag in action.values()):
         raise DataError(f"A drag's keypoint is not one of the rope's {len(rope)}.")

@@ -26,8 +26,7 @@ def _sweep_back(
     end = chain[len(chain) - 1]
     hxx = hyy = end.weight
     gx, gy = -end.weight * end.aim_x, -end.weight * end.aim_y
-    hxy = hxt = hyt = 0.0
-    htt, gt = end.clamp, -end.clamp * end.aim_turn
+    hxy = hxt = hyt = htt = gt = 0.0
     damping, hard = _JOINT_DAMPING * link * link / step, STIFFNESS * link * link
     for i in range(len(chain) - 2, -1, -1):
         node = chain[i]
@@ -51,21 +50,22 @@ def _sweep_back(
             gap = max(node.gap, -step / 4)
             gx, gy, gt = gx + kx * gap, gy + ky * gap, gt + kt * gap
         if i == 0:
-            htt, gt = htt + node.clamp, gt - node.clamp * node.aim_turn
             break
-        # Eliminate this link's turn. The joint's spring acts on its difference from the turn
-        # before, and a gripper's clamp on their mean.
+        # Eliminate this link's turn. The joint's spring acts on its difference from the last.
         spring, torque = damping, 0.0
-        if node.stop:
+        if node.pinched:
+            # Flat fingers straighten the joint between them, over a few substeps.
+            most = 0.8 * step / link
+            spring, torque = damping + hard, hard * min(max(-node.bend, -most), most)
+        elif node.stop:
             spring, torque = damping + hard, hard * (node.stop * max_bend - node.bend)
-        clamp, twist = node.clamp / 4, node.clamp * node.aim_turn / 2
-        inverse, cross, own = 1 / (htt + spring + clamp), clamp - spring, gt - torque - twist
+        inverse, cross, own = 1 / (htt + spring), -spring, gt - torque
         node.turn_x, node.turn_y = -hxt * inverse, -hyt * inverse
         node.turn_turn, node.turn_0 = -cross * inverse, -own * inverse
         hxx, hxy, hyy = hxx + hxt * node.turn_x, hxy + hxt * node.turn_y, hyy + hyt * node.turn_y
         gx, gy = gx + hxt * node.turn_0, gy + hyt * node.turn_0
         hxt, hyt = hxt * node.turn_turn, hyt * node.turn_turn
-        htt, gt = spring + clamp + cross * node.turn_turn, torque - twist + cross * node.turn_0
+        htt, gt = spring + cross * node.turn_turn, torque + cross * node.turn_0
     hxx, hxy, hyy = hxx - hxt * hxt / htt, hxy - hxt * hyt / htt, hyy - hyt * hyt / htt
     gx, gy = gx - hxt * gt / htt, gy - hyt * gt / htt
     determinant = hxx * hyy - hxy * hxy

@@ -23,6 +23,10 @@ FRICTION = 0.5
 _JOINT_FRICTION = 2e-4
 # With pads heavier than the tip of a link, the solver does not converge, and they sink through it.
 _PAD_MASS = 0.0005
+# The rope cannot droop, so on a hard table a few links would bear all its weight, and so all its
+# friction. This lets each sink by half a millimetre.
+_YIELDING = {"contactStiffness": 30, "contactDamping": 0.3}
+_CAN_FRICTION = 0.25
 _CAN_COLOR = (0.9, 0.9, 0.88)
 # The black square's side, as a share of the can's diameter.
 _MARKER_SHARE = 0.62
@@ -47,6 +51,7 @@ class RopeWorld(World):
         self.reset({f"can {i}": can_body(rig, centre) for i, centre in enumerate(state.cans)}, time)
         # With split impulses, Bullet never brings back a joint that is some degrees past its limit.
         self._client.setPhysicsEngineParameter(useSplitImpulse=0)
+        self._client.changeDynamics(self._ids["table"], -1, **_YIELDING)
         for arm in self.arms.values():
             arm.set_pad_mass(_PAD_MASS)
         parts = len(super().part_poses())
@@ -135,7 +140,9 @@ def can_body(rig: RopeRig, centre: np.ndarray) -> Body:
     diameter, height = 2 * rig.cans.radius, rig.cans.height
     # Any angle would do, and a can's place gives one that repeats.
     pose = turned_about_z((*centre, rig.table_height + height / 2), 1000 * centre.sum())
-    return Body((Shape((diameter, diameter, height), _CAN_COLOR, round=True),), pose)
+    return Body(
+        (Shape((diameter, diameter, height), _CAN_COLOR, round=True),), pose, friction=_CAN_FRICTION
+    )
 
 
 def _marker(rig: RopeRig, number: int, part: int) -> Mesh:
