@@ -1,16 +1,14 @@
 """Motions that a person asks for: going home, and working the gripper."""
 
-from itertools import pairwise
-
 import numpy as np
 from scipy.interpolate import make_interp_spline
 
 from ved_core.errors import UnsafeMotion
 from ved_core.frames import ArmCommand, ArmState
-from ved_core.motion import separation
 from ved_core.rig import Rig
 from ved_robot.guard import Guard
 from ved_robot.kinematics import Kinematics
+from ved_robot.pacing import least_seconds
 
 # The share of the rig's speeds at which the arm goes home.
 _PACE = 0.5
@@ -83,11 +81,7 @@ class Homing:
 
     def _timed(self, way: np.ndarray) -> np.ndarray:
         """Return a way sampled once a period, both ends included."""
-        limits, poses = self._rig.limits, map(self._kinematics.gripper_pose, way)
-        moves = np.array([separation(*pair) for pair in pairwise(poses)])
-        turns = np.abs(np.diff(way, axis=0)).max(axis=1)
-        speeds = _PACE * np.array([limits.speed, limits.angular_speed, limits.joint_speed])
-        seconds = (np.column_stack([moves, turns]) / speeds).max(axis=1)
+        seconds = least_seconds(way, self._kinematics, self._rig.limits) / _PACE
         reached = np.append(0, np.cumsum(seconds + 1e-9))
         times = np.linspace(0, reached[-1], 1 + int(np.ceil(reached[-1] / self._period)))
         return np.asarray(make_interp_spline(reached, way, k=1)(times))

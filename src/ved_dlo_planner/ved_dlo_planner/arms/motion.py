@@ -2,15 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 from scipy.interpolate import make_interp_spline
 
 from ved_core.chunks import STEP
-from ved_core.motion import separation
 from ved_core.rig import Limits
 from ved_robot.kinematics import Kinematics
+from ved_robot.pacing import least_seconds
 
 # Under the limits by this factor, the guard has no reason to slow one arm and not the other.
 _HEADROOM = 0.9
@@ -47,7 +46,7 @@ def timed(
 ) -> Motion:
     """Return the motion along (M, 6) paths, in which all arms pass each waypoint together."""
     seconds = np.max(
-        [_least_times(path, kinematics[side], limits) for side, path in paths.items()], 0
+        [least_seconds(path, kinematics[side], limits) for side, path in paths.items()], 0
     )
     reached = np.append(0, np.cumsum(np.maximum(seconds / _HEADROOM, 1e-6)))
     ticks = np.arange(np.ceil((reached[-1] + _RAMP) / STEP))
@@ -58,10 +57,3 @@ def timed(
         side: make_interp_spline(reached, path, k=1)(progress) for side, path in paths.items()
     }
     return Motion(joints, width)
-
-
-def _least_times(path: np.ndarray, kinematics: Kinematics, limits: Limits) -> np.ndarray:
-    moves = np.array([separation(*pair) for pair in pairwise(map(kinematics.gripper_pose, path))])
-    turns = np.abs(np.diff(path, axis=0)).max(axis=1)
-    speeds = (limits.speed, limits.angular_speed, limits.joint_speed)
-    return np.asarray((np.column_stack([moves, turns]) / speeds).max(axis=1))
