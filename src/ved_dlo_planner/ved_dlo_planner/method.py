@@ -16,7 +16,8 @@ class Method(Protocol):
     def choose(self, rope: np.ndarray, cans: np.ndarray, rng: np.random.Generator) -> Choice: ...
 
     def reset(self) -> None:
-        """Forget the last episode."""
+        """Forget the last episode. Most have nothing to forget."""
+        return
 
 
 class Subgoals(Protocol):
@@ -24,4 +25,5 @@ class Subgoals(Protocol):
         """Return (N, K, 2) last states of explored episodes, best first."""
 
     def reset(self) -> None:
-        """Forget the last episode."""
+        """Forget the last episode. Most have nothing to forget."""
+        return

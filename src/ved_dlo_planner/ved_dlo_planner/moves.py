@@ -24,10 +24,10 @@ def resting(*shape: int) -> np.ndarray:
 
 
 def as_moves(action: RopeAction) -> np.ndarray:
-    moves = resting()
+    rows = [(-1.0, 0.0, 0.0)] * 2
     for side, drag in action.items():
-        moves[SIDES.index(side)] = drag.keypoint, *(drag.place - drag.pick)
-    return moves
+        rows[SIDES.index(side)] = drag.keypoint, *(drag.place - drag.pick).tolist()
+    return np.array(rows, np.float64)
 
 
 def as_action(rope: np.ndarray, moves: np.ndarray) -> RopeAction:

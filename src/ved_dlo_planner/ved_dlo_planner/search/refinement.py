@@ -22,7 +22,8 @@ def refine(
     children = plans[(rng.random(_CHILDREN) ** 2 * len(plans)).astype(np.int64)]
     steps = rng.integers(plans.depth, size=_CHILDREN)
     moves = children.moves[rows, steps]
-    nudge = rules.max_drag * np.exp(rng.uniform(*np.log(_NUDGE), (_CHILDREN, 2, 1)))
+    least, most = np.log(_NUDGE)
+    nudge = rules.max_drag * np.exp(rng.uniform(least, most, (_CHILDREN, 2, 1)))
     moves[..., 1:] += nudge * rng.standard_normal((_CHILDREN, 2, 2))
     held, (shift, replace) = moves[..., 0] >= 0, rng.random((2, _CHILDREN, 2))
     shifted = np.clip(moves[..., 0] + rng.integers(-2, 3, held.shape), 0, len(rollouts.rope) - 1)
