@@ -35,7 +35,7 @@ from ved_ros.conversions import chunk_message
 from ved_ros.node import Node
 from ved_sim.stand_in.handle import private_address
 
-PATIENCE = float(os.getenv("PROBE", 300))
+PATIENCE = 300
 # An arm whose joints move less than this in a period, 0.01 rad/s, is at rest.
 AT_REST = 0.0005
 # Takes (N,) seconds since the script was set, and returns (N, 3) offsets from home.
