@@ -52,6 +52,7 @@ class Driver:
         # The gripper has a thread, so that waiting for it delays no stop and no news of a fault.
         self._gripping = ThreadPoolExecutor(max_workers=1)
         self._unreported: Future[None] | None = None
+        self._width: float | None = None
         self._watcher = threading.Thread(target=self._watch, daemon=True)
         try:
             self.child.pipe.send(settings)
@@ -60,17 +61,15 @@ class Driver:
             self.child.end(0)
             self._gripper.close()
             raise
-        try:
-            if activate:
-                self._gripper.activate()
-            self._width = self._gripper.width()
-        except BaseException:
-            self._end("")
-            self._watcher.start()
-            self.close()
-            raise
+        # Activation takes seconds, in which the servo process must still be listened to.
+        ready = self._gripping.submit(self._start_gripper, activate)
         self._handle(first)
         self._watcher.start()
+        try:
+            ready.result()
+        except BaseException:
+            self.close()
+            raise
 
     def command(self, command: ArmCommand | None, *, free: bool = False) -> None:
         """Pass on a guarded command, or with None stop. After a fault this does nothing."""
@@ -91,6 +90,15 @@ class Driver:
         self._gripper.close()
         self.child.pipe.close()
 
+    def _start_gripper(self, activate: bool) -> None:
+        try:
+            if activate:
+                self._gripper.activate()
+            self._width = self._gripper.width()
+        except UnsafeMotion:
+            self._end("")
+            raise
+
     def _end(self, fault: str) -> None:
         with self._lock, suppress(OSError):
             first, self._ended = not self._ended, True
@@ -104,8 +112,8 @@ class Driver:
         try:
             while True:
                 self._handle(self._receive(timeout))
-        except VedError as error:
-            self._end(str(error))
+        except Exception as error:
+            self._end(str(error) or repr(error))
         self.child.end(self._settings.patience)
 
     def _receive(self, timeout: float) -> Reading:
@@ -121,7 +129,8 @@ class Driver:
 
     def _handle(self, reading: Reading) -> None:
         if not reading.due:
-            self._on_reading(reading, self._width)
+            if self._width is not None and not self._ended:
+                self._on_reading(reading, self._width)
             return
 
         def with_fresh_width() -> None:
