@@ -46,7 +46,7 @@ def _simulate() -> dict[str, Any]:
         "pybullet": lambda: [peer.drag(action) for _, action, peer in work],
     }
     times = medians(take_turns(jobs, 7))
-    apart = np.linalg.norm(np.subtract(*(job() for job in jobs.values())), axis=-1)
+    apart = np.linalg.norm(np.subtract(jobs["model"](), jobs["pybullet"]()), axis=-1)
     return {
         "actions_a_second": {name: round(1000 * STARTS / ms, 1) for name, ms in times.items()},
         "median_keypoint_difference_mm": round(1000 * float(np.median(apart)), 1),

@@ -119,10 +119,9 @@ def test_a_solved_rope_ends_the_episode_at_once():
     assert (result.progress.cause, result.progress.decisions, result.moved) == ("", [], False)
 
 
-def test_a_drag_whose_keypoint_is_hidden_is_left_out():
-    result = run(BOTH, lambda: Sighting(STATE, np.arange(16) > 0))
-    assert [list(decision.action) for decision in result.progress.decisions] == [["right"]]
-    assert not len(result.lowest("left"))
+def test_a_hidden_pick_moves_to_the_nearest_keypoint_that_is_seen():
+    result = run(BOTH, lambda: Sighting(STATE, np.arange(16) > 1))
+    np.testing.assert_allclose(result.lowest("left")[0], STATE.rope[2], atol=1e-4)
 
 
 @pytest.mark.parametrize(

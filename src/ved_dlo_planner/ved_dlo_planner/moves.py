@@ -24,7 +24,7 @@ def resting(*shape: int) -> np.ndarray:
 
 
 def as_moves(action: RopeAction) -> np.ndarray:
-    rows = [(-1.0, 0.0, 0.0)] * 2
+    rows: list[tuple[float, ...]] = [(-1.0, 0.0, 0.0)] * 2
     for side, drag in action.items():
         rows[SIDES.index(side)] = drag.keypoint, *(drag.place - drag.pick).tolist()
     return np.array(rows, np.float64)

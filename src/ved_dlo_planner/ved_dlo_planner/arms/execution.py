@@ -10,11 +10,12 @@ from ved_core.errors import DataError, UnsafeMotion
 from ved_core.frames import STAMP_TOLERANCE, ArmState
 from ved_core.rope import Decision, Drag, RopeAction, RopeState, Sighting
 from ved_core.rope_rig import RopeRig
-from ved_core.rope_rules import direction_at, is_allowed, is_solved
+from ved_core.rope_rules import as_arrays, direction_at, is_allowed, is_solved
 from ved_core.rope_scenes import draw_scene
 from ved_dlo_planner.arms.choreography import Choreographer, Choreography
 from ved_dlo_planner.arms.motion import Motion
 from ved_dlo_planner.model import achievable
+from ved_dlo_planner.moves import as_action, as_moves, make_allowed
 
 # Takes a state, its frame's stamp, and whether this is the episode's first decision.
 Decide = Callable[[RopeState, float, bool], Decision]
@@ -63,6 +64,7 @@ class RopeExecutor:
         is_solved(self._rules, state.rope, state.cans)
         is_allowed(self._rules, state, action | {"right": action["left"]})
         achievable(self._rules, state, action)
+        make_allowed(self._rules, *as_arrays(state), as_moves(action))
         direction_at(state.rope, 0)
 
     def start(self) -> None:
@@ -131,6 +133,7 @@ class RopeExecutor:
     ) -> tuple[RopeAction, Choreography]:
         """Return the action and its motions, or else those of one of its two drags."""
         state, cause = sighting.state, "No keypoint of the rope can be grasped and dragged."
+        action = self._in_sight(sighting, action)
         longest_first = sorted(action.items(), key=lambda p: -np.hypot(*(p[1].place - p[1].pick)))
         alone = (achievable(self._rules, state, {side: drag}) for side, drag in longest_first)
         for option in filter(None, [action, *alone] if len(action) == 2 else [action]):
@@ -143,6 +146,20 @@ class RopeExecutor:
             except UnsafeMotion as error:
                 cause = str(error)
         raise UnsafeMotion(cause)
+
+    def _in_sight(self, sighting: Sighting, action: RopeAction) -> RopeAction:
+        """Move any hidden pick to the nearest keypoint that is seen, if the rules allow that."""
+        state, seen = sighting.state, np.flatnonzero(sighting.seen)
+        if not (len(seen) and is_allowed(self._rules, state, action)):
+            return action
+        if all(sighting.seen[drag.keypoint] for drag in action.values()):
+            return action
+        moves = as_moves(action)
+        for move in moves:
+            if move[0] >= 0:
+                move[0] = seen[np.abs(seen - move[0]).argmin()]
+        make_allowed(self._rules, *as_arrays(state), moves)
+        return achievable(self._rules, state, as_action(state.rope, moves)) or action
 
     def _perform(self, moves: Choreography) -> Generator[None, None, str]:
         """Return the side of a gripper that missed the rope, in which case neither drags."""
@@ -162,7 +179,8 @@ class RopeExecutor:
         """Make a motion, and wait until the arms have arrived and the fingers stand still."""
         self._follow(motion)
         duration = _LEAD + STEP * len(motion)
-        due, widths = self._now + duration, {}
+        due = self._now + duration
+        widths: dict[str, float] = {}
         while True:
             if self._now >= due - STAMP_TOLERANCE:
                 late = [s for s in motion.joints if not self._has_arrived(s, motion, widths.get(s))]

@@ -13,6 +13,8 @@ _ENOUGH, _DEEP, _DEEP_WITH_ARMS = 0.0005, 0.004, 0.03
 _NEARER_END = 0.5
 # How much further a keypoint has to go, in effect, while no arm can hold it.
 _OUT_OF_HAND = 1.8
+# Actions for each metre that a gripper pushes along a stretch of rope with at least so many links.
+_PUSH, _PUSHED_LINKS = 8.0, 5
 
 
 @compiled
@@ -65,6 +67,17 @@ def _outside(rules: Rules, rope: np.ndarray) -> float:
 
 
 @compiled
+def _pushed(rope: np.ndarray, keypoint: int, dx: float, dy: float) -> float:
+    """Return how far a drag pushes into the rope. Which way that buckles, no model can say."""
+    most = 0.0
+    for other in (keypoint - _PUSHED_LINKS, keypoint + _PUSHED_LINKS):
+        if 0 <= other < len(rope):
+            x, y = rope[other, 0] - rope[keypoint, 0], rope[other, 1] - rope[keypoint, 1]
+            most = max(most, (dx * x + dy * y) / np.sqrt(x * x + y * y))
+    return most
+
+
+@compiled
 def risk(
     rules: Rules, before: np.ndarray, moves: np.ndarray, rope: np.ndarray, cans: np.ndarray
 ) -> float:
@@ -76,6 +89,8 @@ def risk(
         # A held end goes where it is put. Any other end goes where friction takes it.
         if 0 < moves[arm, 0] < len(rope) - 1:
             price += 0.02
+        if moves[arm, 0] >= 0:
+            price += _PUSH * _pushed(before, int(moves[arm, 0]), moves[arm, 1], moves[arm, 2])
     if not is_there(rules, rope, cans):
         price += 0.15 * max(3 - count_graspable(rules, rope, cans), 0) ** 2
     return price

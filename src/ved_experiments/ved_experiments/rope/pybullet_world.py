@@ -63,7 +63,8 @@ class RopeRollout:
             arm.start()
         self._seen: RopeState | None = None
         self._decision_ms: list[float] = []
-        progress, ropes = self._executor.progress, []
+        progress = self._executor.progress
+        ropes: list[np.ndarray] = []
         with suppress(UnsafeMotion):
             while not progress.finished:
                 self._tick(watcher)
