@@ -20,7 +20,7 @@ from ved_bringup.commands import (
 from ved_core.errors import VedError
 
 app = typer.Typer(
-    help="Learn and run point-cloud policies on UR arms.",
+    help="Learn point-cloud policies, and handle ropes, with UR arms.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,

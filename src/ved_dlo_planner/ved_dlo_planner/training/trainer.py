@@ -41,7 +41,7 @@ def train(
 ) -> PlannerFile:
     """Return the explored episodes with new networks."""
     steps, recipes = steps or STEPS, [train_contrastive, *(_BASELINES if baselines else [])]
-    trained = run_all(partial(_follow, explored, steps, seed), recipes, "Training", jobs)
+    trained = run_all(partial(_follow, explored, steps, seed), recipes, "Training", jobs, "network")
     command = (
         f"ved rope train --steps {steps} --seed {seed}{'' if baselines else ' --no-baselines'}"
     )
