@@ -6,7 +6,7 @@ from ved_core.errors import ConfigError
 
 
 def command(
-    name: Annotated[str, Argument(metavar="NAME", help="rotate_plate or policy.")],
+    name: Annotated[str, Argument(metavar="NAME", help="rotate_plate, policy, rope or record.")],
     arguments: Annotated[list[str] | None, Argument(metavar="[ARGUMENT:=VALUE]...")] = None,
 ) -> None:
     """Start the node graph, as `ros2 launch ved_bringup NAME.launch.py` does."""
