@@ -129,6 +129,19 @@ def pose_message(stamp: float, pose: np.ndarray) -> Message:
     return make("geometry_msgs/PoseStamped", head, make("geometry_msgs/Pose", *fields))
 
 
+def pose_messages(poses: np.ndarray) -> list[Message]:
+    """Return (N, 4, 4) poses, with no stamps."""
+    quaternions = quaternion_of(poses).tolist() if len(poses) else []
+    return [
+        make(
+            "geometry_msgs/Pose",
+            make("geometry_msgs/Point", *p),
+            make("geometry_msgs/Quaternion", *q),
+        )
+        for p, q in zip(poses[:, :3, 3].tolist(), quaternions, strict=True)
+    ]
+
+
 def pose_of(pose: Message) -> np.ndarray:
     p, q = pose.position, pose.orientation
     return pose_from_quaternion((p.x, p.y, p.z), (q.x, q.y, q.z, q.w))

@@ -14,7 +14,7 @@ from ved_core.messages import (
     Message,
     header,
     make,
-    pose_message,
+    pose_messages,
     pose_of,
     seconds_of,
     stamp_of,
@@ -33,7 +33,7 @@ def chunk_message(chunk: ActionChunk) -> Message:
         "ved_interfaces/ActionChunk",
         header=header(chunk.stamp, BASE_FRAME),
         times=[time_message(time) for time in chunk.times],
-        poses=[pose_message(0, pose).pose for pose in chunk.poses],
+        poses=pose_messages(chunk.poses),
         widths=np.asarray(chunk.widths, float),
         symmetric=chunk.symmetric,
     )

@@ -109,6 +109,9 @@ def environment(discovery: str) -> dict[str, str]:
         # Each node's idle BLAS threads would spin on cores that the others need.
         "OPENBLAS_NUM_THREADS": "1",
         "OMP_NUM_THREADS": "1",
+        # glibc would hand each image's memory back, and every frame would fault it in again.
+        "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
+        "MALLOC_TRIM_THRESHOLD_": str(64 * 2**20),
     }
     if discovery == "localhost":
         middleware = os.getenv("RMW_IMPLEMENTATION") or "rmw_fastrtps_cpp"

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import deque
 from dataclasses import replace
 from math import inf
 
@@ -14,6 +15,7 @@ from ved_core.frames import ArmState
 from ved_core.messages import Message
 from ved_robot.ur.driver import Driver, wait_for_controller
 from ved_robot.ur.link import DEADLINE, Reading, Settings
+from ved_robot.ur.sampling import state_reaching
 from ved_ros.conversions import command_of, state_message
 from ved_ros.node import Level, Node, run_node
 
@@ -36,6 +38,7 @@ class UrDriver(Node):
         self._driver: Driver | None = None
         self._fault, self._lock = "", threading.RLock()
         self._unmatched_frame = inf
+        self._recent: deque[ArmState] = deque(maxlen=3)
         self.figures.update(servo_cycles=0, servo_seconds=0, servo_late=0, servo_gap_ms=0)
         outputs = (topics.DRIVER_STATE, topics.DRIVER_SAMPLE, topics.DRIVER_FAULT)
         self.advertise(*(topic.of(side) for topic in outputs))
@@ -76,13 +79,11 @@ class UrDriver(Node):
         else:
             stamp = self.get_clock().now().nanoseconds / 1e9 - (time.monotonic() - reading.seen)
         with self._lock:
-            # A frame can be used only once there is a state from after it.
-            if reading.due or stamp >= self._unmatched_frame:
-                topic = topics.DRIVER_STATE if reading.due else topics.DRIVER_SAMPLE
-                state = ArmState(max(stamp, 0), reading.joints, width, reading.force)
-                self.publish({topic.of(self.side): state_message(state)})
-            if stamp >= self._unmatched_frame:
-                self._unmatched_frame = inf
+            state = ArmState(max(stamp, 0), reading.joints, width, reading.force)
+            self._recent.append(state)
+            if reading.due:
+                self.publish({topics.DRIVER_STATE.of(self.side): state_message(state)})
+            self._match_frame()
             self._note(reading)
 
     def _note(self, reading: Reading) -> None:
@@ -96,7 +97,15 @@ class UrDriver(Node):
             figures["servo_gap_ms"] = max(figures["servo_gap_ms"], 1000 * gap)
 
     def _on_frame(self, info: Message) -> None:
-        self._unmatched_frame = messages.stamp_of(info)
+        with self._lock:
+            self._unmatched_frame = messages.stamp_of(info)
+            self._match_frame()
+
+    def _match_frame(self) -> None:
+        """A frame can be used only once there is a state that is no older than it."""
+        if state := state_reaching(self._recent, self._unmatched_frame):
+            self._unmatched_frame = inf
+            self.publish({topics.DRIVER_SAMPLE.of(self.side): state_message(state)})
 
     def _on_command(self, message: Message) -> None:
         if self._driver:
