@@ -25,7 +25,7 @@ from ved_bringup.graph.spec import CONFIG
 from ved_core import messages, topics
 from ved_core.config import read_yaml
 from ved_core.poses import pose_from_quaternion
-from ved_interfaces.action import MoveArm
+from ved_interfaces.action import MoveArm, RunRope
 from ved_ros.node import Level
 
 # Room for a loaded machine's late chunks.
@@ -234,6 +234,16 @@ class TestTwoUrArms:
     @pytest.mark.parametrize("name", ["NaN target", "link drops", "protective stop"])
     def test_a_fault_of_one_arm_stops_both_for_good(self, name, running):
         stops_for_good(running, name)
+
+    def test_cancelling_the_ropes_goal_stops_both_arms(self, probe):
+        goal = probe.send(RunRope, "rope/run")
+        result = goal.get_result_async()
+        probe.until(lambda: any(map(probe.is_moving, probe.sides)) or result.done())
+        goal.cancel_goal_async()
+        ended = probe.outcome_of(result)
+        assert (ended.status, ended.result.cause, ended.result.actions) == (5, "Cancelled.", 1)
+        assert probe.is_still(attempts=10)
+        assert not probe.is_running()
 
     def test_a_killed_executor_stops_both_arms(self, running):
         suffer(running, FINAL["executor killed"])
