@@ -134,7 +134,7 @@ def test_a_model_trained_on_raw_clouds_refuses_a_mask(ved, demonstrations, tmp_p
         (["rotate_plate", "episods:=2"], "Unknown launch argument 'episods'"),
         (["rotate_plate", "episodes=2"], "name:=value"),
         (["rotate_plate", "episodes:=many"], "episodes"),
-        (["rotate_plate", "arm:=ur"], "'sim' or 'none'"),
+        (["rotate_plate", "arm:=ur"], "needs robot_ip"),
         (["policy", "camera:=bag", "bag:=x"], "needs arm:=none"),
         (["policy", "camera:=external", "arm:=none"], "needs rig:=FILE"),
         (["plate"], "no launch 'plate'"),

@@ -15,6 +15,8 @@ _PACE = 0.5
 # The way is sampled this finely: in metres going up, and then in radians.
 _RISE, _TURN = 0.002, 0.01
 _ARRIVED = 0.002
+# A contact's force is unsteady, so the arm first stands still for so many steps to find its peak.
+_FEELING = 10
 # Seconds that the arm may take to arrive after its last command, and the fingers to stop.
 _PATIENCE, _STILL = 3.0, 0.4
 
@@ -29,14 +31,15 @@ class Homing:
     def __init__(self, rig: Rig, kinematics: Kinematics, guard: Guard, period: float) -> None:
         self._rig, self._kinematics, self._guard, self._period = rig, kinematics, guard, period
         self._home, self._steps = np.array(rig.arm.home), 0
-        self.done = False
+        self._force, self.done = 0.0, False
 
     def step(self, state: ArmState, width: float) -> ArmCommand:
         with self._guard.latching():
             if not self._steps:
-                self._force = self._rig.limits.force_from(state.force)
                 self._way, self._rising = self._plan(state)
             self._steps += 1
+            if self._steps <= _FEELING:
+                self._force = max(self._force, self._rig.limits.force_from(state.force))
             late = (self._steps - len(self._way)) * self._period
             self.done = late >= 0 and np.abs(state.joints - self._home).max() <= _ARRIVED
             if late > _PATIENCE:
@@ -65,7 +68,7 @@ class Homing:
         except UnsafeMotion as error:
             raise UnsafeMotion(f"There is no safe way home; use freedrive. {error}") from None
         rising = self._timed(up)[:-1] if len(up) > 1 else up[:0]
-        return np.vstack([rising, across]), len(rising)
+        return np.vstack([*[state.joints] * _FEELING, rising, across]), _FEELING + len(rising)
 
     def _way_up(self, joints: np.ndarray) -> np.ndarray:
         """Return the way to the height of home, or as far as the arm reaches."""

@@ -41,6 +41,10 @@ class SimulatedArm:
         for pad in self._pads:
             self._client.changeDynamics(self._robot, pad, mass=mass)
 
+    def let_palm_pass(self, body: int) -> None:
+        palm = joint_numbers(self._client, self._robot)["palm_joint"]
+        self._client.setCollisionFilterPair(self._robot, body, palm, -1, 0)
+
     def place(self, joints: np.ndarray) -> None:
         """Put the arm somewhere with its gripper open, before an episode starts."""
         positions = [*joints, GRIPPER_OPENING / 2, GRIPPER_OPENING / 2]

@@ -117,5 +117,7 @@ def _is_real(args: Arguments) -> bool:
 
 def _build_of(rig: AnyRig) -> object:
     """Return what a model depends on. It survives a new calibration, and new limits."""
-    arms = {side: (a.model, a.mount, a.flange_from_gripper) for side, a in rig.arms.items()}
+    arms = {
+        side: (a.model, a.mount.position[:2], a.flange_from_gripper) for side, a in rig.arms.items()
+    }
     return rig.simulated, arms

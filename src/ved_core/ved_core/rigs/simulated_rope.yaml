@@ -9,11 +9,11 @@ camera:
     quaternion_xyzw: [1.0, 0.0, 0.0, 0.0]
 
 # At home, each arm is out of the camera's view of the table. The two are mirror images, so that
-# both shoulders stick out to the far side.
+# both shoulders stick out to the far side. They stand on risers, so that a shoulder clears a can.
 left:
   model: ur3e
   mount:
-    position: [-0.3, -0.1, 0.0]
+    position: [-0.3, -0.1, 0.03]
   flange_from_gripper:
     position: [0.0, 0.0, 0.163]
   payload: 0.9
@@ -22,7 +22,7 @@ left:
 right:
   model: ur3e
   mount:
-    position: [0.3, -0.1, 0.0]
+    position: [0.3, -0.1, 0.03]
   flange_from_gripper:
     position: [0.0, 0.0, 0.163]
   payload: 0.9

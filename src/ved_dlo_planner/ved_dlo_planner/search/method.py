@@ -30,10 +30,12 @@ class Search(Method):
 
     def reset(self) -> None:
         self._rest_of_plan = resting(0)
+        # Whether an action has failed to bring the goal nearer.
+        self._stalled = False
 
     def choose(self, rope: np.ndarray, cans: np.ndarray, rng: np.random.Generator) -> Choice:
         size = max(len(rope), _KEYPOINTS) + max(len(cans) - _CANS, 0)
-        rollouts = Rollouts(self._rules, rope, cans, _BUDGET * _KEYPOINTS // size)
+        rollouts = Rollouts(self._rules, rope, cans, _BUDGET * _KEYPOINTS // size, self._stalled)
         subgoals = self._subgoals(rope, cans, rng)
         followed = rollouts.follow(subgoals, _FOLLOWED_ACTIONS)
         subgoals = subgoals[np.argsort(followed.scores, kind="stable")[: _SUBGOALS // 2]]
@@ -45,6 +47,7 @@ class Search(Method):
         best = _polish(rollouts, best, levels, subgoals, rng)
         if not np.isfinite(best.scores[0]):
             return Choice(resting())
+        self._stalled |= 0 < len(self._rest_of_plan) < best.depth
         self._rest_of_plan = best.moves[0, 1:]
         return Choice(best.moves[0, 0], best.ropes[0, -1])
 

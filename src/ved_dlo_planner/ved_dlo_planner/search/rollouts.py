@@ -55,9 +55,15 @@ class Plans:
 
 
 class Rollouts:
-    """Work is counted in passes of the solver, so a budget of it gives the same plan anywhere."""
+    """Work is counted in passes of the solver, so a budget of it gives the same plan anywhere.
 
-    def __init__(self, rules: Rules, rope: np.ndarray, cans: np.ndarray, budget: int) -> None:
+    If `wary`, plans pay for pushing the rope.
+    """
+
+    def __init__(
+        self, rules: Rules, rope: np.ndarray, cans: np.ndarray, budget: int, wary: bool
+    ) -> None:
+        self._wary = wary
         self.rules, self.rope, self.cans = rules, rope, cans
         self.budget, self.work = budget, 0
         self._chain = new_chain(len(rope))
@@ -88,7 +94,16 @@ class Rollouts:
         moves, ropes = np.ascontiguousarray(moves), np.ascontiguousarray(ropes)
         scores, left = np.full(len(moves), np.inf), self.budget - self.work
         self.work += _BATCH_WORK + _play(
-            self.rules, self._chain, self.cans, moves, ropes, changed, subgoals, scores, left
+            self.rules,
+            self._chain,
+            self.cans,
+            moves,
+            ropes,
+            changed,
+            subgoals,
+            scores,
+            left,
+            self._wary,
         )
         return Plans(moves, ropes, scores)
 
@@ -104,6 +119,7 @@ def _play(
     subgoals: np.ndarray,
     scores: np.ndarray,
     budget: int,
+    wary: bool,
 ) -> int:
     """Make moves allowed and free of jams as they go. Plans past the budget get no score."""
     work = 0
@@ -124,7 +140,7 @@ def _play(
                     lead_and_follow(rules, rope, cans, subgoals[plan], move, MIN_DRAG)
                 make_allowed(rules, rope, cans, move)
                 work += _ACTION_WORK + drag_freely(rules, chain, rope, cans, move, after)
-            score += 1 + risk(rules, rope, move, after, cans)
+            score += 1 + risk(rules, rope, move, after, cans, wary)
             there = is_there(rules, after, cans)
         last = ropes[plan, -1]
         score += shortfall(rules, last, cans)

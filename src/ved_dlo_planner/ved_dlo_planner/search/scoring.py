@@ -79,7 +79,12 @@ def _pushed(rope: np.ndarray, keypoint: int, dx: float, dy: float) -> float:
 
 @compiled
 def risk(
-    rules: Rules, before: np.ndarray, moves: np.ndarray, rope: np.ndarray, cans: np.ndarray
+    rules: Rules,
+    before: np.ndarray,
+    moves: np.ndarray,
+    rope: np.ndarray,
+    cans: np.ndarray,
+    wary: bool,
 ) -> float:
     """Return the price of what could go wrong when real arms make `moves`, and leave `rope`."""
     if not rules.clamped:
@@ -89,7 +94,7 @@ def risk(
         # A held end goes where it is put. Any other end goes where friction takes it.
         if 0 < moves[arm, 0] < len(rope) - 1:
             price += 0.02
-        if moves[arm, 0] >= 0:
+        if wary and moves[arm, 0] >= 0:
             price += _PUSH * _pushed(before, int(moves[arm, 0]), moves[arm, 1], moves[arm, 2])
     if not is_there(rules, rope, cans):
         price += 0.15 * max(3 - count_graspable(rules, rope, cans), 0) ** 2

@@ -23,6 +23,8 @@ from ved_robot.ur.path import Path
 _SETTLING = 2 * LOOKAHEAD
 # After a stall, the target goes on from where it was, and does not leap to catch up.
 _LONGEST_CYCLE = 0.02
+# Radians within which a target is still where it began.
+_STANDING = 1e-3
 
 
 class Servo:
@@ -62,7 +64,7 @@ class Servo:
         if order.joints is not None and not order.free:
             if self._path is None:
                 self._path = Path(reading.joints, self._settings.period, limits.joint_speed)
-                self._force_limit = limits.force_from(reading.force)
+                self._force_limit, self._start = 0.0, reading.joints
             self._path.add(order.joints)
             self._stopped = None
         elif self._path and self._stopped is None:
@@ -74,6 +76,9 @@ class Servo:
 
     def _move(self, path: Path, reading: Reading, seconds: float) -> None:
         limits = self._settings.rig.limits
+        # Until it is sent somewhere, a contact that is there already may be unsteady.
+        if not self._force_limit or np.abs(path.target - self._start).max() < _STANDING:
+            self._force_limit = max(self._force_limit, limits.force_from(reading.force))
         # The guard checks this too, but only once a period.
         if not reading.force <= self._force_limit:
             raise UnsafeMotion(

@@ -54,6 +54,9 @@ class RopeWorld(World):
         self._client.changeDynamics(self._ids["table"], -1, **_YIELDING)
         for arm in self.arms.values():
             arm.set_pad_mass(_PAD_MASS)
+            # The plain palm has corners that a 2F-85 lacks. The referee judges the real shape.
+            for number in range(len(state.cans)):
+                arm.let_palm_pass(self._ids[f"can {number}"])
         parts = len(super().part_poses())
         self._rope = ChainedRope(self._client, rig, state.rope)
         first_can = parts - len(state.cans)
