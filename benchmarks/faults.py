@@ -21,7 +21,9 @@ def circling(seconds: np.ndarray) -> np.ndarray:
 
 
 def _sinking(seconds: np.ndarray) -> np.ndarray:
-    return np.outer(np.minimum(0.15 * seconds, 0.6), (0, 0, -1))
+    """Down to the bare table, beside the dish, which would squirm under the fingers."""
+    aside, down = np.minimum(0.17 * seconds, 0.25), np.minimum(0.1 * seconds, 0.6)
+    return -np.column_stack([0 * seconds, aside, down])
 
 
 def _straying(offset: tuple[float, float, float]) -> Script:

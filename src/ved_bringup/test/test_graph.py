@@ -106,6 +106,8 @@ class ArmContract:
     def test_pressing_on_the_table_stops_the_arm_and_it_can_go_home_with_its_grip(self, running):
         stops_for_good(running, "pressing on the table")
         move(running, MoveArm.Goal.HOME)
+        # The result may overtake the last states.
+        assert running.is_still(attempts=10)
         np.testing.assert_allclose(running.joints[""][-1][1], running.rig.arm.home, atol=0.003)
         widths = running.heard[topics.GRIPPER_WIDTH]
         assert messages.width_of(widths[-1]) == pytest.approx(0.06, abs=0.001)
