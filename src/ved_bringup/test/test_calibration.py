@@ -78,7 +78,7 @@ def test_a_placeholder_camera_is_replaced_by_the_true_one(recording, rig, tmp_pa
 def test_two_arms_give_the_camera_and_the_second_mount(tmp_path):
     rig, rough, out = load_rope_rig(), tmp_path / "rough.yaml", tmp_path / "rig.yaml"
     camera = record_board(tmp_path / "episode", rig, 0, Showing(poses=10))
-    rough.write_text(SIMULATED_ROPE_RIG.read_text().replace("[0.3, -0.1, 0.0]", "[0.4, 0, 0]"))
+    rough.write_text(SIMULATED_ROPE_RIG.read_text().replace("[0.3, -0.1, 0.03]", "[0.4, 0, 0]"))
     run("calibrate", tmp_path / "episode", "--rig", rough, "--out", out)
     found = load_rope_rig(out)
     assert is_close(found.camera.base_from_camera.matrix(), camera)
@@ -157,7 +157,7 @@ def test_the_printed_board_has_its_size(tmp_path):
 def test_an_arm_that_is_merged_from_the_other_gets_its_own_mount(tmp_path):
     text = SIMULATED_ROPE_RIG.read_text().replace("left:\n", "left: &arm\n")
     text = text.replace(
-        "[-0.3, -0.1, 0.0]", "[-0.3, -0.1, 0.0]\n    quaternion_xyzw: &q [0, 0, 0, 1]"
+        "[-0.3, -0.1, 0.03]", "[-0.3, -0.1, 0.03]\n    quaternion_xyzw: &q [0, 0, 0, 1]"
     )
     own = "right:\n  <<: *arm\n  mount: {position: [1, 0, 0], quaternion_xyzw: *q}\n\n"
     (tmp_path / "in.yaml").write_text(
