@@ -179,19 +179,14 @@ class RopeExecutor:
         """Make a motion, and wait until the arms have arrived and the fingers stand still."""
         self._follow(motion)
         duration = _LEAD + STEP * len(motion)
-        due = self._now + duration
+        deadline = self._now + 2 * duration + _ARM_PATIENCE
         widths: dict[str, float] = {}
-        while True:
-            if self._now >= due - STAMP_TOLERANCE:
-                late = [s for s in motion.joints if not self._has_arrived(s, motion, widths.get(s))]
-                if not late:
-                    return
-                if self._now > due + duration + _ARM_PATIENCE:
-                    raise _Failed(f"The {late[0]} arm or its gripper did not reach its target.")
-                widths = {side: self._arms[side].width for side in motion.joints}
-                yield from self._wait(STEP)
-            else:
-                yield
+        yield from self._wait(duration)
+        while late := [s for s in motion.joints if not self._has_arrived(s, motion, widths.get(s))]:
+            if self._now > deadline:
+                raise _Failed(f"The {late[0]} arm or its gripper did not reach its target.")
+            widths = {side: self._arms[side].width for side in motion.joints}
+            yield from self._wait(STEP)
 
     def _wait(self, seconds: float) -> Iterator[None]:
         end = self._now + seconds - STAMP_TOLERANCE
