@@ -9,6 +9,7 @@ from ved_bringup.commands import (
     canonicalize,
     check,
     collect,
+    diagnose,
     evaluate,
     imports,
     launch,
@@ -36,6 +37,7 @@ app.command("calibrate")(calibrate.command)
 app.command("check")(check.command)
 app.add_typer(imports.app, name="import")
 app.add_typer(rope.app, name="rope")
+app.add_typer(diagnose.app, name="diagnose")
 app.add_typer(reproduce.app, name="reproduce")
 
 
