@@ -143,8 +143,15 @@ def pose_messages(poses: np.ndarray) -> list[Message]:
 
 
 def pose_of(pose: Message) -> np.ndarray:
-    p, q = pose.position, pose.orientation
-    return pose_from_quaternion((p.x, p.y, p.z), (q.x, q.y, q.z, q.w))
+    return np.asarray(poses_of([pose])[0])
+
+
+def poses_of(poses: Sequence[Message]) -> np.ndarray:
+    if not poses:
+        return np.empty((0, 4, 4))
+    positions = [(p.x, p.y, p.z) for p in (pose.position for pose in poses)]
+    quaternions = [(q.x, q.y, q.z, q.w) for q in (pose.orientation for pose in poses)]
+    return pose_from_quaternion(positions, quaternions)
 
 
 def path_message(stamp: float, times: np.ndarray, poses: np.ndarray) -> Message:
