@@ -9,11 +9,10 @@ import pytest
 import torch
 
 from ved_bringup.graph import make_graph
-from ved_core.errors import ConfigError, DataError
+from ved_core.errors import ConfigError, DataError, ModelUnavailable
 from ved_core.rig import SIMULATED_RIG
 from ved_perception.canonicalize import Canonicalizer
 from ved_perception.image_files import read_color, read_mask
-from ved_perception.sam2.model import ModelUnavailable
 from ved_perception.sam2.robot import Sam2RobotMasker, overlap, too_slow
 from ved_perception.sam2.settings import Prompt, Sam2Settings
 from ved_perception.sam2.tracker import Sam2Tracker

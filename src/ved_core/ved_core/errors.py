@@ -9,6 +9,10 @@ class ConfigError(VedError):
     """A setting, argument or settings file is wrong."""
 
 
+class ModelUnavailable(ConfigError):
+    """A pretrained model is neither on this machine nor within reach."""
+
+
 class DataError(VedError):
     """An image, pose, episode or model cannot be used."""
 

@@ -6,17 +6,13 @@ import numpy as np
 import torch
 from torch.nn.functional import interpolate
 
-from ved_core.errors import ConfigError
+from ved_core.errors import ConfigError, ModelUnavailable
 from ved_core.extras import import_extra
 from ved_perception.sam2.settings import Sam2Settings
 
 # ImageNet's statistics.
 _MEAN = torch.tensor([0.485, 0.456, 0.406])[:, None, None]
 _DEVIATION = torch.tensor([0.229, 0.224, 0.225])[:, None, None]
-
-
-class ModelUnavailable(ConfigError):
-    """The weights are neither on this machine nor within reach."""
 
 
 def load_model(settings: Sam2Settings) -> Any:
