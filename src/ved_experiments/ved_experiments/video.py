@@ -1,24 +1,20 @@
 """Videos of a run: the camera's image beside the policy's cloud and predicted path."""
 
-from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
 import cv2
-import imageio_ffmpeg
 import numpy as np
 
 from ved_core import messages, topics
-from ved_core.chunks import STEP
 from ved_core.cloud_config import CloudConfig
 from ved_core.episodes import Episode
-from ved_core.errors import ConfigError
-from ved_core.files import whole
 from ved_core.messages import Message
 from ved_core.poses import invert, make_pose, transform
 from ved_core.rig import Rig
 from ved_core.topics import Topic
+from ved_core.video_files import write_video
 from ved_perception.canonicalize import model_from_base
 
 _WIDTH, _HEIGHT = 640, 480
@@ -72,19 +68,8 @@ class Picture:
             cv2.line(image, start, end, color, thickness, cv2.LINE_AA)
 
 
-@contextmanager
-def open_video(
-    path: Path, size: tuple[int, int] = (2 * _WIDTH, _HEIGHT)
-) -> Iterator[Generator[None, np.ndarray | None, None]]:
-    """Yield a writer to `send` each RGB image to. Its sides are multiples of 16."""
-    if path.suffix != ".mp4":
-        raise ConfigError(f"A video is written as .mp4; got {path.name}.")
-    with whole(path) as draft:
-        options = {"fps": 1 / STEP, "output_params": ["-preset", "veryfast"]}
-        writer = imageio_ffmpeg.write_frames(str(draft.resolve()), size, **options)
-        with closing(writer):
-            writer.send(None)
-            yield writer
+# A video of `Picture`s.
+open_video = partial(write_video, size=(2 * _WIDTH, _HEIGHT))
 
 
 def film_recording(episode: Episode, picture: Picture, path: Path) -> None:

@@ -10,9 +10,9 @@ import numpy as np
 from ved_core.frames import Intrinsics
 from ved_core.rope import Decision, RopeState
 from ved_core.rope_rig import RopeRig
+from ved_core.video_files import write_video
 from ved_dlo_planner.sketch import Stroke, sketch
 from ved_experiments.rope.results import RopeOutcome
-from ved_experiments.video import open_video
 from ved_perception.rope.view import plane_at
 from ved_sim.rope.scene import render_scene
 
@@ -47,7 +47,7 @@ def draw(rig: RopeRig, color: np.ndarray, camera: Intrinsics, strokes: list[Stro
 @contextmanager
 def open_rope_video(rig: RopeRig, path: Path) -> Iterator[Watcher]:
     """Yield a function that adds a frame."""
-    with open_video(path, _SIZE) as video:
+    with write_video(path, _SIZE) as video:
 
         def add(
             color: np.ndarray,
