@@ -1,7 +1,9 @@
 """The episode format: a rosbag2 folder in MCAP that embeds its rig."""
 
 import errno
+import hashlib
 import json
+import shlex
 import sys
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
@@ -32,6 +34,10 @@ from ved_core.topics import Topic
 FORMAT_VERSION = 1
 # Holds the custom data, and so the rig, until metadata.yaml is written at the end.
 UNFINISHED = "unfinished.json"
+# The folder, among recordings of a hand, of the episodes that `ved label` makes of them.
+LABELLED = "labelled"
+# In each of those: the `recording`'s fingerprint, and the `problem` if it gave no episode.
+LABEL = "label.json"
 
 _UNSET = Time(0, 0)
 _LATCHED = Qos(
@@ -155,6 +161,21 @@ class Episode:
     def count(self, topic: Topic) -> int:
         return self._counts.get(topic.absolute_name, 0)
 
+    @property
+    def camera_only(self) -> bool:
+        """Whether this has images and no gripper, as a recording of a hand does."""
+        return bool(self.rig and self.count(topics.COLOR) and not self.count(topics.GRIPPER_POSE))
+
+    def fingerprint(self) -> str:
+        """Return what tells this recording from others, wherever it is copied to."""
+        digest = hashlib.sha256((self.path / "metadata.yaml").read_bytes())
+        for path in self.files:
+            with path.open("rb") as file:
+                # An MCAP file ends with the place and size of each compressed chunk.
+                file.seek(max(0, path.stat().st_size - 2**16))
+                digest.update(file.read())
+        return digest.hexdigest()
+
     def require(self, *needed: Topic) -> None:
         if missing := [topic.absolute_name for topic in needed if not self.count(topic)]:
             raise DataError(
@@ -193,12 +214,51 @@ class Episode:
 
 
 def find_episodes(folder: Path) -> list[Episode]:
+    """Return the episodes to learn from, with each recording of a hand as it was labelled."""
+    episodes, unlabelled = [], []
+    for recording in find_recordings(folder):
+        if not recording.camera_only:
+            episodes.append(recording)
+        elif (label := read_label(recording)) is None:
+            unlabelled.append(recording.path.name)
+        elif label.get("problem"):
+            print(recording.path, "is left out.", label["problem"], file=sys.stderr)
+        else:
+            episodes.append(Episode(labelled_path(recording)))
+    if unlabelled:
+        others = f" and {len(unlabelled) - 1} more" if unlabelled[1:] else ""
+        raise DataError(
+            f"In {folder}, there is no gripper and no up-to-date label for {unlabelled[0]}"
+            f"{others}. For recordings of a hand, run `ved label {shlex.quote(str(folder))}`."
+        )
+    if not episodes:
+        raise DataError(f"No recording in {folder} could be labelled.")
+    return episodes
+
+
+def labelled_path(recording: Episode) -> Path:
+    return recording.path.parent / LABELLED / recording.path.name
+
+
+def read_label(recording: Episode) -> dict[str, Any] | None:
+    """Return what `ved label` noted, unless that is missing or was of another recording."""
+    try:
+        label = json.loads((labelled_path(recording) / LABEL).read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
+    current = isinstance(label, dict) and label.get("recording") == recording.fingerprint()
+    return label if current else None
+
+
+def find_recordings(folder: Path) -> list[Episode]:
     """Return the finished episodes. Half a demonstration is left out, with a note."""
     for marker in sorted(folder.glob(f"[!.]*/{UNFINISHED}")):
         if not marker.with_name("metadata.yaml").exists():
             note = "is unfinished, and left out. `ved import bag` makes an episode of it."
             print(marker.parent, note, file=sys.stderr)
     paths = sorted(path.parent for path in folder.glob("[!.]*/metadata.yaml"))
+    if not paths and any(folder.glob(f"{LABELLED}/*/metadata.yaml")):
+        raise DataError(f"{folder} holds no recordings. Their labels are in {folder / LABELLED}.")
     if not paths:
         raise DataError(f"{folder} holds no episodes. Make some with `ved collect`.")
     return [Episode(path) for path in paths]
