@@ -114,6 +114,21 @@ def pixels_of(image: Message) -> np.ndarray:
     return np.array(pixels, dtype=code, order="C")
 
 
+def mask_message(stamp: float, mask: np.ndarray) -> Message:
+    """Return an (H, W) mask as an image that is 255 where it is true."""
+    head, (height, width) = header(stamp, CAMERA_FRAME), mask.shape
+    data = (mask != 0).ravel() * np.uint8(255)
+    return make("sensor_msgs/Image", head, height, width, "mono8", 0, width, data)
+
+
+def mask_of(image: Message) -> np.ndarray:
+    if image.encoding != "mono8" or len(image.data) != image.height * image.step:
+        raise DataError(
+            f"A mask must be a whole mono8 image; got {len(image.data)} bytes of {image.encoding}."
+        )
+    return np.asarray(image.data.reshape(image.height, image.step)[:, : image.width] > 0)
+
+
 def intrinsics_of(info: Message) -> Intrinsics:
     return Intrinsics(info.width, info.height, info.k[0], info.k[4], info.k[2], info.k[5])
 

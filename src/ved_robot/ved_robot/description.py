@@ -16,6 +16,8 @@ from ved_core.topics import GRIPPER_FRAME, sided
 # The 2F-85 from its mounting face to the closed fingertips, and its full opening.
 GRIPPER_LENGTH = 0.163
 GRIPPER_OPENING = 0.085
+# The fastest that its width changes.
+GRIPPER_SPEED = 0.15
 
 # airo-models has no CB3 arms. These are their joints' origins, from UR's nominal DH values. The
 # e-Series arm of the same size lends its meshes.
