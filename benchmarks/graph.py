@@ -70,7 +70,8 @@ def _measure(probe: Probe, rig: Rig, observation: Observation) -> dict[str, floa
     canonicalizer, rng = Canonicalizer(policy.card.cloud, rig), np.random.default_rng(0)
     policy.act(canonicalizer(observation), 0, rig)
     probe.spin_until(lambda: False, 1)
-    probe.follow(lambda seconds: 0.5 * circling(seconds), "")
+    # The frame never changes, so the arm follows a circle in place of the policy's chunks.
+    probe.delay, began = np.inf, time.time()
     before, goal = _servo_figures(probe), probe.begin(time_limit=600.0)
     through, within = [], []
     for _ in range(WARM_UP + FRAMES):
@@ -85,6 +86,7 @@ def _measure(probe: Probe, rig: Rig, observation: Observation) -> dict[str, floa
         start = time.perf_counter()
         policy.act(canonicalizer(observation), stamp, rig)
         within.append(time.perf_counter() - start)
+        probe.send_chunk(lambda seconds: 0.5 * circling(seconds), began, stamp, "")
     assert probe.is_running(), probe.heard[topics.ARM_STATUS][-1].fault
     goal.cancel_goal_async()
     probe.until(lambda: not probe.is_running())

@@ -86,6 +86,13 @@ class Probe(Node):
         """Send an arm this script's chunks in place of the graph's."""
         self._scripts[side] = self.time, script
 
+    def send_chunk(self, script: Script, start: float, stamp: float, side: str) -> None:
+        """Answer the frame at `stamp` from a script that began at `start`."""
+        poses = np.tile(self._homes[side], (20, 1, 1))
+        poses[:, :3, 3] += script(stamp - start + STEP * np.arange(1, 21))
+        chunk = ActionChunk.after(stamp, poses, np.full(20, 0.06))
+        self.publish({relayed(topics.ACTION_CHUNK.of(side)): chunk_message(chunk)})
+
     def until(self, done: Callable[[], object]) -> None:
         self.wait_for(done, PATIENCE, "the probe's condition")
 
@@ -171,12 +178,8 @@ class Probe(Node):
             self.publish_serialized(relayed(topic), data)
 
     def _on_frame(self, info: Message) -> None:
-        stamp = messages.stamp_of(info)
         for side, (start, script) in self._scripts.items():
-            poses = np.tile(self._homes[side], (20, 1, 1))
-            poses[:, :3, 3] += script(stamp - start + STEP * np.arange(1, 21))
-            chunk = ActionChunk.after(stamp, poses, np.full(20, 0.06))
-            self.publish({relayed(topics.ACTION_CHUNK.of(side)): chunk_message(chunk)})
+            self.send_chunk(script, start, messages.stamp_of(info), side)
 
     def _on_diagnostics(self, array: Message) -> None:
         self.reports += [(time.monotonic(), report) for report in array.status]

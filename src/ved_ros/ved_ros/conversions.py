@@ -15,7 +15,7 @@ from ved_core.messages import (
     header,
     make,
     pose_messages,
-    pose_of,
+    poses_of,
     seconds_of,
     stamp_of,
     tf_message,
@@ -43,7 +43,7 @@ def chunk_of(message: Message) -> ActionChunk:
     if message.header.frame_id != BASE_FRAME:
         raise DataError(f"A chunk must be in {BASE_FRAME}; got '{message.header.frame_id}'.")
     times = np.array([seconds_of(time) for time in message.times])
-    poses = np.reshape([pose_of(pose) for pose in message.poses], (-1, 4, 4))
+    poses = poses_of(message.poses)
     return ActionChunk(stamp_of(message), times, poses, np.array(message.widths), message.symmetric)
 
 

@@ -17,6 +17,7 @@ import rclpy.node
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.experimental import EventsExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
@@ -48,9 +49,15 @@ class Stopped(BaseException):
 
 
 class Node(rclpy.node.Node):
-    def __init__(self, name: str) -> None:
+    """An `urgent` node lies between a frame and its chunk, and has only topics and timers.
+
+    It takes rclpy's compiled executor. The usual one holds the GIL for half a millisecond after
+    each message, while it builds its next wait.
+    """
+
+    def __init__(self, name: str, *, urgent: bool = False) -> None:
         super().__init__(name)
-        self._spinner = SingleThreadedExecutor()
+        self._spinner = EventsExecutor() if urgent else SingleThreadedExecutor()
         self._spinner.add_node(self)
         self._outputs: dict[Topic, Any] = {}
         self._level, self._summary = Level.OK, "ready"
@@ -91,7 +98,7 @@ class Node(rclpy.node.Node):
         return Path(self.setting("model", "", "The model's file."))
 
     def advertise(self, *outputs: Topic) -> None:
-        for topic in outputs:
+        for topic in (topic for topic in outputs if topic not in self._outputs):
             self._outputs[topic] = self.create_publisher(_class_of(topic), topic.name, _qos(topic))
 
     def publish(self, by_topic: Mapping[Topic, Message]) -> None:

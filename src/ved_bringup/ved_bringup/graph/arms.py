@@ -64,11 +64,8 @@ def add_arms(graph: Builder, task: str, following: dict[str, Parameter]) -> None
         timing |= {"latency": LATENCY, "timeout": 2 * LOCKSTEP_TIMEOUT}
     elif simulated:
         timing["timeout"] = _REHEARSAL_TIMEOUT
-    # A bag has the states that go with its frames, and the arm's own must not mix with them.
-    own = (topics.JOINT_STATES, topics.GRIPPER_POSE, topics.GRIPPER_WIDTH) * (args.camera == "bag")
     for side in graph.rig.arms:
         graph.add("ved_robot", "arm", False, side=side, **timing, **following)
-        graph.remap({topic.of(side).name: f"live/{topic.of(side).name}" for topic in own})
     stand_ins = _add_drivers(graph) if args.arm == "ur" else {}
     if simulated:
         settings = dict(stand_ins, task=task, seed=args.seed, lockstep=graph.lockstep)
@@ -90,9 +87,12 @@ def _add_drivers(graph: Builder) -> dict[str, Parameter]:
     rehearsal: dict[str, Parameter] = {}
     if args.camera == "sim":
         rehearsal = {"stand_in": True, "deadline": _REHEARSAL_DEADLINE}
+    # A bag has the states that go with its frames, and the arm's own must not mix with them.
+    live = (topics.JOINT_STATES, topics.GRIPPER_POSE, topics.GRIPPER_WIDTH) * (args.camera == "bag")
     for side in sides:
         own = dict(rehearsal, side=side, address=str(addresses[side]), period=ARM_PERIOD)
         graph.add("ved_robot", "ur_driver", False, **own)
+        graph.remap({topic.of(side).name: f"live/{topic.of(side).name}" for topic in live})
     return {"stand_ins": [str(addresses[side]) for side in sides]} if rehearsal else {}
 
 

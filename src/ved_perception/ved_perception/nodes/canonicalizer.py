@@ -21,7 +21,7 @@ from ved_ros.worker import NewestWorker
 
 class CanonicalizerNode(Node):
     def __init__(self) -> None:
-        super().__init__("canonicalizer")
+        super().__init__("canonicalizer", urgent=True)
         config = read_card(self.model_setting()).cloud
         mask = self.setting("mask", config.embodiment.masked, "Remove the robot with its model.")
         reliable = self.setting("reliable", True, "False also hears best-effort publishers.")

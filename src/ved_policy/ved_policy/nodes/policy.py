@@ -16,7 +16,7 @@ from ved_ros.worker import NewestWorker
 
 class PolicyNode(Node):
     def __init__(self) -> None:
-        super().__init__("policy")
+        super().__init__("policy", urgent=True)
         self._rig = self.rig_setting()
         seed = self.setting("seed", 0, "With a frame's stamp, this decides the sampling noise.")
         fast = self.setting("fast", False, "Sample with fewer steps.")
@@ -33,7 +33,9 @@ class PolicyNode(Node):
         self._worker.close()
 
     def _act(self, cloud: np.ndarray, stamp: float) -> ActionChunk:
-        torch.set_num_threads(self._threads)
+        # Each thread has its own count, and setting it empties torch's cache of kernels.
+        if torch.get_num_threads() != self._threads:
+            torch.set_num_threads(self._threads)
         return self._policy.act(cloud, stamp, self._rig)
 
     def _answer(self, message: Message) -> None:

@@ -21,7 +21,6 @@ from ved_interfaces.action import MoveArm, RunEpisode
 from ved_robot.description import GRIPPER_OPENING
 from ved_robot.execution import Executor
 from ved_robot.manual import Gripping, Homing
-from ved_robot.nodes.state_publisher import StatePublisher
 from ved_robot.nodes.surroundings import Surroundings
 from ved_robot.partner import MAX_SILENCE
 from ved_ros.conversions import chunk_of, command_message, state_of
@@ -72,7 +71,6 @@ class Arm(Node):
         self._stamp = self._newest_chunk = self._heard = 0.0
         self._idle = "ready"
 
-        self._state_publisher = StatePublisher(self, self._follower.kinematics, side)
         outputs = (topics.DRIVER_COMMAND, topics.WIDTH_COMMAND, topics.ARM_STATUS)
         self.advertise(*(topic.of(side) for topic in outputs))
         self.subscribe(topics.DRIVER_STATE.of(side), self._on_state)
@@ -152,10 +150,6 @@ class Arm(Node):
             self._last = None
         self._stamp, self._heard = state.stamp, time.monotonic()
         self._answer(state)
-        try:
-            self._state_publisher.publish(state)
-        except DataError as error:
-            self._guard.latch(str(error))
         self._on_change()
         self._publish_status()
 

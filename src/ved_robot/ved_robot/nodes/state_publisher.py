@@ -1,21 +1,19 @@
 """Publishes an arm as ROS tools expect it: description, joint states and tf."""
 
-from contextlib import suppress
 from xml.etree import ElementTree
 
 import numpy as np
 
 from ved_core import messages, topics
-from ved_core.errors import DataError
 from ved_core.frames import ArmState, GripperState
-from ved_core.messages import Message
 from ved_robot.description import with_side
 from ved_robot.kinematics import JOINT_NAMES, Joint, Kinematics, finger_angle
-from ved_ros.conversions import state_of
 from ved_ros.node import Node
 
 
 class StatePublisher:
+    """It lives in the arm's driver, so that a frame waits for no other node."""
+
     def __init__(self, node: Node, kinematics: Kinematics, side: str) -> None:
         self._node, self._kinematics, self._side = node, kinematics, side
         self._moving = [joint for joint in kinematics.tree if joint.source is not None]
@@ -27,15 +25,12 @@ class StatePublisher:
         node.publish({description: messages.make("std_msgs/String", urdf)})
         node.publish({topics.TF_STATIC: messages.tf_message(0, fixed)})
         self._stamp = -np.inf
-        node.subscribe(topics.DRIVER_SAMPLE.of(side), self._on_sample)
-
-    def _on_sample(self, message: Message) -> None:
-        # A state that is not finite is a fault when it comes on driver/state.
-        with suppress(DataError):
-            self.publish(state_of(message))
 
     def publish(self, state: ArmState) -> None:
-        # States and samples may overtake each other. A longer way back is a clock that was reset.
+        # A state that is not finite is a fault, which the guard latches.
+        if not np.isfinite([*state.joints, state.width]).all():
+            return
+        # A state may be older than one that was carried on. A longer way back is a clock's reset.
         if 0 < self._stamp - state.stamp < 1:
             return
         self._stamp = state.stamp

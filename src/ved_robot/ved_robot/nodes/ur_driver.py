@@ -1,4 +1,4 @@
-"""A real UR arm and its gripper, behind the same two topics as the simulator's."""
+"""A real UR arm and its gripper, behind the same topics as the simulator's."""
 
 import threading
 import time
@@ -13,6 +13,8 @@ from ved_core.errors import UnsafeMotion, VedError
 from ved_core.extras import require_extra
 from ved_core.frames import ArmState
 from ved_core.messages import Message
+from ved_robot.kinematics import Kinematics
+from ved_robot.nodes.state_publisher import StatePublisher
 from ved_robot.ur.driver import Driver, wait_for_controller
 from ved_robot.ur.link import DEADLINE, Reading, Settings
 from ved_robot.ur.sampling import state_reaching
@@ -40,8 +42,8 @@ class UrDriver(Node):
         self._unmatched_frame = inf
         self._recent: deque[ArmState] = deque(maxlen=3)
         self.figures.update(servo_cycles=0, servo_seconds=0, servo_late=0, servo_gap_ms=0)
-        outputs = (topics.DRIVER_STATE, topics.DRIVER_SAMPLE, topics.DRIVER_FAULT)
-        self.advertise(*(topic.of(side) for topic in outputs))
+        self.advertise(topics.DRIVER_STATE.of(side), topics.DRIVER_FAULT.of(side))
+        self._states = StatePublisher(self, Kinematics(self._settings.rig.arm), side)
         if not self._simulated:
             self.subscribe(topics.CAMERA_INFO, self._on_frame, reliable=False)
         self.subscribe(topics.DRIVER_COMMAND.of(side), self._on_command)
@@ -83,6 +85,7 @@ class UrDriver(Node):
             self._recent.append(state)
             if reading.due:
                 self.publish({topics.DRIVER_STATE.of(self.side): state_message(state)})
+                self._states.publish(state)
             self._match_frame()
             self._note(reading)
 
@@ -105,7 +108,7 @@ class UrDriver(Node):
         """A frame can be used only once there is a state that is no older than it."""
         if state := state_reaching(self._recent, self._unmatched_frame):
             self._unmatched_frame = inf
-            self.publish({topics.DRIVER_SAMPLE.of(self.side): state_message(state)})
+            self._states.publish(state)
 
     def _on_command(self, message: Message) -> None:
         if self._driver:

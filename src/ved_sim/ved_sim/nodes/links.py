@@ -9,6 +9,7 @@ from ved_core.errors import ConfigError
 from ved_core.frames import STAMP_TOLERANCE, ArmCommand
 from ved_core.messages import Message
 from ved_robot.description import GRIPPER_OPENING
+from ved_robot.nodes.state_publisher import StatePublisher
 from ved_ros.conversions import command_of, state_message
 from ved_ros.node import Node
 from ved_sim.stand_in.handle import StandIn
@@ -34,8 +35,9 @@ class Link:
 
     def show(self) -> None:
         """Make the arm's present state known."""
-        state = state_message(self._world.arm_state(self._side))
-        self._node.publish({self._topic: state})
+        state = self._world.arm_state(self._side)
+        self._node.publish({topics.DRIVER_STATE.of(self._side): state_message(state)})
+        self._states.publish(state)
 
     def is_answered(self) -> bool:
         return self._answered >= self._world.time - STAMP_TOLERANCE
@@ -52,8 +54,8 @@ class Link:
             raise ConfigError(f"{fault} needs a stand-in controller: launch with arm:=ur.")
 
     def _advertise(self) -> None:
-        self._topic = topics.DRIVER_STATE.of(self._side)
-        self._node.advertise(self._topic)
+        self._node.advertise(topics.DRIVER_STATE.of(self._side))
+        self._states = StatePublisher(self._node, self._world.kinematics[self._side], self._side)
 
     def _on_command(self, message: Message) -> None:
         command = command_of(message)
@@ -74,8 +76,9 @@ class StandInLink(Link):
         self._stand_in = StandIn(address, world.rig.arms[side], world.arm_state(side))
 
     def show(self) -> None:
-        self._stand_in.show(self._world.arm_state(self._side))
-        super().show()
+        state = self._world.arm_state(self._side)
+        self._stand_in.show(state)
+        self._node.publish({topics.TRUE_STATE.of(self._side): state_message(state)})
 
     def is_answered(self) -> bool:
         if not super().is_answered():
@@ -107,8 +110,7 @@ class StandInLink(Link):
         self._stand_in.close()
 
     def _advertise(self) -> None:
-        self._topic = topics.TRUE_STATE.of(self._side)
-        self._node.advertise(self._topic)
+        self._node.advertise(topics.TRUE_STATE.of(self._side))
 
     def _on_command(self, message: Message) -> None:
         self._answered = messages.stamp_of(message)
