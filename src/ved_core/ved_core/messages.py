@@ -77,6 +77,12 @@ def header(stamp: float, frame_id: str = "") -> Message:
     return make("std_msgs/Header", time_message(stamp), frame_id)
 
 
+def timing_message(topic: Topic, stamp: float, published: float) -> Message:
+    """Return when, by the wall clock, a topic's message for the frame at `stamp` was published."""
+    fields = (header(stamp), time_message(published), topic.absolute_name)
+    return make("sensor_msgs/TimeReference", *fields)
+
+
 def frame_messages(frame: Frame) -> dict[Topic, Message]:
     head, camera = header(frame.stamp, CAMERA_FRAME), frame.intrinsics
     p = np.array([[camera.fx, 0, camera.cx, 0], [0, camera.fy, camera.cy, 0], [0, 0, 1, 0]], float)

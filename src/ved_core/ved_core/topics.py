@@ -59,6 +59,10 @@ DRIVER_FAULT = Topic("driver/fault", "std_msgs/msg/String", latched=True)
 TRUE_STATE = Topic("sim/arm_state", "ved_interfaces/msg/DriverState")
 TASK_STATUS = Topic("sim/task_status", "ved_interfaces/msg/TaskStatus")
 
+# These two are only in bags: a LaunchNote as JSON, and when each stage published a frame's message.
+LAUNCH_NOTE = Topic("recorder/launch", "std_msgs/msg/String", latched=True)
+TIMING = Topic("recorder/timing", "sensor_msgs/msg/TimeReference")
+
 CLOCK = Topic("/clock", "rosgraph_msgs/msg/Clock")
 DIAGNOSTICS = Topic("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray")
 TF = Topic("/tf", "tf2_msgs/msg/TFMessage")

@@ -7,7 +7,6 @@ from ament_index_python import get_package_share_directory
 from rosbags.typesys import get_types_from_msg
 
 from ved_core.chunks import ActionChunk
-from ved_core.errors import DataError
 from ved_core.frames import ArmCommand, ArmState
 from ved_core.messages import (
     TYPES,
@@ -15,12 +14,11 @@ from ved_core.messages import (
     header,
     make,
     pose_messages,
-    poses_of,
-    seconds_of,
     stamp_of,
     tf_message,
     time_message,
 )
+from ved_core.own_messages import chunk_of as chunk_of
 from ved_core.rope_rig import AnyRig
 from ved_core.topics import BASE_FRAME, CAMERA_FRAME, sided
 
@@ -37,14 +35,6 @@ def chunk_message(chunk: ActionChunk) -> Message:
         widths=np.asarray(chunk.widths, float),
         symmetric=chunk.symmetric,
     )
-
-
-def chunk_of(message: Message) -> ActionChunk:
-    if message.header.frame_id != BASE_FRAME:
-        raise DataError(f"A chunk must be in {BASE_FRAME}; got '{message.header.frame_id}'.")
-    times = np.array([seconds_of(time) for time in message.times])
-    poses = poses_of(message.poses)
-    return ActionChunk(stamp_of(message), times, poses, np.array(message.widths), message.symmetric)
 
 
 def state_message(state: ArmState) -> Message:

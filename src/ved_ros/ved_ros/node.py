@@ -122,7 +122,7 @@ class Node(rclpy.node.Node):
     def subscribe_serialized(
         self,
         topic: Topic,
-        callback: Callable[[bytes], None],
+        callback: Callable[[bytes], None] | Callable[[bytes, dict[str, int]], None],
         *,
         reliable: bool = True,
         depth: int = 10,

@@ -6,18 +6,15 @@ import numpy as np
 from rclpy.serialization import deserialize_message
 
 import ved_ros.conversions  # noqa: F401  (registers ved's own message types)
-from ved_core.errors import DataError
 from ved_core.messages import Message, header, make, serialize
-from ved_core.rope import SIDES, Decision, Drag, RopeState, Sighting
+from ved_core.own_messages import decision_of as decision_of
+from ved_core.own_messages import sighting_of as sighting_of
+from ved_core.rope import Decision, Sighting
 from ved_core.topics import BASE_FRAME
 
 
 def _point_messages(points: np.ndarray) -> list[Message]:
     return [make("geometry_msgs/Point", x, y, 0.0) for x, y in points.tolist()]
-
-
-def _points_of(points: list[Message]) -> np.ndarray:
-    return np.reshape([(point.x, point.y) for point in points], (-1, 2))
 
 
 def sighting_message(stamp: float, sighting: Sighting) -> Message:
@@ -32,16 +29,6 @@ def problem_message(stamp: float, problem: str) -> Message:
     return make("ved_interfaces/RopeState", header(stamp, BASE_FRAME), problem, [], none_seen, [])
 
 
-def sighting_of(message: Message) -> Sighting:
-    """Raise DataError, with the detector's reason, if the frame gave no state."""
-    if message.problem:
-        raise DataError(message.problem)
-    if message.header.frame_id != BASE_FRAME or len(message.seen) != len(message.keypoints):
-        raise DataError(f"A rope state must be in {BASE_FRAME}, with `seen` for each keypoint.")
-    state = RopeState(_points_of(message.keypoints), _points_of(message.cans))
-    return Sighting(state, np.array(message.seen, bool))
-
-
 def decision_message(stamp: float, decision: Decision) -> Message:
     drags = [
         make(
@@ -54,12 +41,6 @@ def decision_message(stamp: float, decision: Decision) -> Message:
     ]
     subgoal = [] if decision.subgoal is None else _point_messages(decision.subgoal)
     return make("ved_interfaces/RopeDecision", header(stamp, BASE_FRAME), subgoal, drags)
-
-
-def decision_of(message: Message) -> Decision:
-    drags = {d.side: Drag(d.keypoint, *_points_of([d.pick, d.place])) for d in message.drags}
-    action = {side: drags[side] for side in SIDES if side in drags}
-    return Decision(action, _points_of(message.subgoal) if message.subgoal else None)
 
 
 def as_native(message: Message, kind: type) -> Any:

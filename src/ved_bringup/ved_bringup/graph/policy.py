@@ -35,7 +35,8 @@ def build(launch: str, args: Arguments) -> Graph:
     own = dict(masking.parameters, model=str(model), reliable=reliable)
     graph.add("ved_perception", "canonicalizer", False, **own)
     graph.add("ved_policy", "policy", model=str(model), seed=args.seed, fast=args.fast)
-    record = graph.add_recorder(by_default=launch == "rotate_plate" and graph.episodes > 0)
+    is_demo = launch == "rotate_plate" and graph.episodes > 0
+    record = graph.add_recorder(by_default=is_demo, model=model, replan_period=card.replan_period)
     add_camera(graph, bag)
     add_arms(graph, args.task, {"replan_period": card.replan_period, "ensemble": card.ensemble})
     if graph.episodes:

@@ -27,7 +27,7 @@ def build(launch: str, args: Arguments) -> Graph:
         "ved_dlo_planner", "subgoal_planner", planner=method, model=str(model), seed=args.seed
     )
     graph.add("ved_dlo_planner", "rope_executor")
-    record = graph.add_recorder(by_default=False)
+    record = graph.add_recorder(by_default=False, model=model, replan_period=STEP)
     add_camera(graph, bag)
     add_arms(graph, "rope", {"replan_period": STEP})
     if graph.episodes:

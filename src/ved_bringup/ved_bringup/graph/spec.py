@@ -6,10 +6,17 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ved_bringup.arguments import Arguments
+from ved_bringup.camera_arguments import SAM2
 from ved_core.errors import ConfigError
+from ved_core.launch_note import LaunchNote, sha256_of
 from ved_core.rope_rig import AnyRig
 
 CONFIG = Path(__file__).parents[1] / "config"
+# The arguments that a recording keeps: those that decide what a frame's answer is.
+_NOTED = (
+    *("camera", "arm", "clock", "task", "seed", "policy", "planner", "detector"),
+    *("mask", "fast", "ensemble", *SAM2),
+)
 
 Parameter = str | int | float | bool | list[str]
 
@@ -69,7 +76,14 @@ class Builder:
     def so_far(self) -> list[str]:
         return [node.name for node in self._nodes]
 
-    def add_recorder(self, *, by_default: bool, on_request: bool = False) -> bool:
+    def add_recorder(
+        self,
+        *,
+        by_default: bool,
+        on_request: bool = False,
+        model: Path | None = None,
+        replan_period: float | None = None,
+    ) -> bool:
         """Add a recorder if the arguments ask for one, and return whether they do.
 
         It records from start-up on, unless an evaluator or a person will start each episode.
@@ -85,8 +99,20 @@ class Builder:
             folder=str(Path(folder).expanduser().resolve()),
             autostart=not (self.episodes or on_request or self.args.arm == "ur"),
             reliable=self.args.camera != "external",
+            note=self._note(model, replan_period).model_dump_json(),
         )
         return True
+
+    def _note(self, model: Path | None, replan_period: float | None) -> LaunchNote:
+        values = self.args.model_dump(include=set(_NOTED), exclude_none=True)
+        for name in ("policy", "planner"):
+            if model and name in values and Path(values[name]).expanduser().resolve() == model:
+                values[name] = model
+        return LaunchNote(
+            arguments={name: str(value) for name, value in values.items()},
+            model_sha256=sha256_of(model) if model else None,
+            replan_period=replan_period,
+        )
 
     def finish(self, rviz_file: str) -> Graph:
         variables = environment(self.args.discovery) | {"VED_NODES": " ".join(self.so_far())}

@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 from std_srvs.srv import Trigger
 
-from ved_core import topics
+from ved_core import messages, topics
 from ved_core.errors import DataError
 from ved_core.messages import seconds_of
 from ved_core.recording import Recordings
@@ -36,6 +36,8 @@ STAMPED_BY_ARM = (
     topics.PREDICTED_PATH,
     topics.ARM_STATUS,
 )
+# The stages that a frame passes. The wall-clock time at which each published is written too.
+TIMED = (topics.COLOR, topics.DEPTH, topics.CLOUD, topics.ROPE_STATE, topics.ROPE_DECISION)
 # How many messages of a topic wait while the disk is slow.
 BACKLOG = 100
 # The most that a killed recorder loses, besides that backlog.
@@ -51,8 +53,12 @@ class Recorder(Node):
         self._recordings, self._failure = Recordings(folder, self.any_rig), ""
         reliable = self.setting("reliable", True, "False also hears best-effort publishers.")
         self._static: dict[bytes, Topic] = {}
+        if note := self.setting("note", "", "The launch's arguments and model, as JSON."):
+            data = messages.serialize(messages.make("std_msgs/String", note))
+            self._static[data] = topics.LAUNCH_NOTE
         self._received, sides = 0, self.any_rig.arms
         self._stamped = {*STAMPED, *(t.of(side) for t in STAMPED_BY_ARM for side in sides)}
+        self._timed = {*TIMED, *map(topics.ACTION_CHUNK.of, sides)}
         # These were sent before any episode began, and go at the start of each.
         self._sent_once = {topics.TF_STATIC, *map(topics.ROBOT_DESCRIPTION.of, sides)}
         for topic in (*self._stamped, *self._sent_once, topics.TF):
@@ -87,7 +93,7 @@ class Recorder(Node):
         self._failure = ""
         return path
 
-    def _on_message(self, topic: Topic, data: bytes) -> None:
+    def _on_message(self, topic: Topic, data: bytes, info: dict[str, int]) -> None:
         self._received += 1
         if topic in self._sent_once:
             self._static[data] = topic
@@ -106,6 +112,9 @@ class Recorder(Node):
                 static_data, static_topic = self._unwritten.popitem()
                 episode.write_serialized(self._time, static_topic, static_data)
             episode.write_serialized(self._time, topic, data)
+            if topic in self._timed:
+                timing = messages.timing_message(topic, stamp, info["source_timestamp"] / 1e9)
+                episode.write(self._time, {topics.TIMING: timing})
 
     def _flush(self) -> None:
         if self._recordings.current is not None:
