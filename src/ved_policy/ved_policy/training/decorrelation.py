@@ -25,7 +25,7 @@ ROOM = 0.015
 _LIFTS = (0.035, 0.06, 0.1)
 _TRIES = 10
 # What hides the scene: the gripper's boxes and the wrist's, grown as the mask is.
-_WRIST = [[(-0.045, -0.045, -0.3), (0.045, 0.045, -GRIPPER_LENGTH)]]
+WRIST = [[(-0.045, -0.045, -0.3), (0.045, 0.045, -GRIPPER_LENGTH)]]
 _MASK_GROWTH = 0.01
 
 
@@ -55,7 +55,7 @@ class Decorrelator:
             obstacles = self._obstacles(demonstration.scene(fullest[0]))
             for step in range(start, end):
                 boxes = gripper_boxes(demonstration.widths[step])
-                if not _touches(obstacles, demonstration.poses[step : step + 1], boxes, CONTACT):
+                if not touches(obstacles, demonstration.poses[step : step + 1], boxes, CONTACT):
                     self._views[step] = fullest
 
     def is_eligible(self, step: int) -> bool:
@@ -73,9 +73,9 @@ class Decorrelator:
             pose[:3, 3] += random_direction(rng) * config.max_shift * rng.random() ** 0.5
             recovery = self._way_back(pose, target, width, obstacles)
             if recovery is not None:
-                boxes = np.concatenate([gripper_boxes(width), _WRIST])
+                boxes = np.concatenate([gripper_boxes(width), WRIST])
                 eye = self._demo.base_from_camera[step, :3, 3].copy()
-                if len(visible := scene[~_shadowed(scene, eye, pose, boxes)]):
+                if len(visible := scene[~shadowed(scene, eye, pose, boxes)]):
                     return Detour(pose, visible, recovery)
         return None
 
@@ -93,7 +93,7 @@ class Decorrelator:
             return bool(
                 self._rig.workspace.contains(poses[:, :3, 3]).all()
                 and lowest_point(poses, width) >= floor
-                and not _touches(obstacles, poses, boxes, margin)
+                and not touches(obstacles, poses, boxes, margin)
             )
 
         if not is_valid(start[None], CONTACT):
@@ -130,7 +130,7 @@ def _local(pose: np.ndarray, point: np.ndarray, axis: int) -> float:
 
 
 @njit(cache=True, nogil=True)
-def _touches(points: np.ndarray, poses: np.ndarray, boxes: np.ndarray, margin: float) -> bool:
+def touches(points: np.ndarray, poses: np.ndarray, boxes: np.ndarray, margin: float) -> bool:
     for pose in poses:
         for point in points:
             for box in range(len(boxes)):
@@ -144,7 +144,7 @@ def _touches(points: np.ndarray, poses: np.ndarray, boxes: np.ndarray, margin: f
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _shadowed(
+def shadowed(
     points: np.ndarray, eye: np.ndarray, pose: np.ndarray, boxes: np.ndarray
 ) -> np.ndarray:
     """Return whether the line from the camera to each point passes through a box."""
