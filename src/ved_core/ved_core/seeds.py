@@ -15,6 +15,8 @@ class Stream(IntEnum):
     EXPLORATION = 7
     PLANNING = 8
     CALIBRATION = 9
+    PERSON = 10
+    LABELS = 11
 
 
 def generator(stream: Stream, seed: int, index: int) -> np.random.Generator:
