@@ -15,6 +15,9 @@ class Stream(IntEnum):
     EXPLORATION = 7
     PLANNING = 8
     CALIBRATION = 9
+    DIAGNOSIS = 20
+    CONFLICTS = 21
+    BOOTSTRAP = 22
     PERSON = 10
     LABELS = 11
 
