@@ -56,3 +56,9 @@ def camera_matrix(camera: Intrinsics) -> np.ndarray:
 def project(points: np.ndarray, camera: Intrinsics) -> np.ndarray:
     """Return the (..., 2) columns and rows of (..., 3) points in the optical frame."""
     return points[..., :2] / points[..., 2:] * (camera.fx, camera.fy) + (camera.cx, camera.cy)
+
+
+def rays_of(pixels: np.ndarray, camera: Intrinsics) -> np.ndarray:
+    """Return the (..., 3) points at a depth of one metre that (..., 2) pixels show."""
+    fx, fy, cx, cy = camera.pinhole
+    return np.concatenate([(pixels - (cx, cy)) / (fx, fy), np.ones_like(pixels[..., :1])], axis=-1)
