@@ -8,7 +8,8 @@ from scipy.spatial.transform import Rotation
 
 from ved_core.frames import Frame, Intrinsics
 from ved_core.poses import invert, make_pose
-from ved_perception.raster import rasterize
+from ved_perception.raster import Raster, rasterize
+from ved_robot.mesh import Mesh
 from ved_sim.world import World
 
 # A RealSense D435's colour camera at 640x480.
@@ -49,9 +50,14 @@ class Camera:
         self.base_from_camera = world.rig.camera.base_from_camera.matrix() @ error
 
     def capture(self, rng: np.random.Generator) -> Frame:
-        mesh, faults = self._world.mesh, self._imperfection
-        camera_from_base = invert(self.base_from_camera)
-        raster = rasterize(mesh, camera_from_base @ self._world.part_poses(), self._intrinsics)
+        return self.draw(self._world.mesh, self._world.part_poses(), self._world.time, rng)[0]
+
+    def draw(
+        self, mesh: Mesh, base_from_parts: np.ndarray, stamp: float, rng: np.random.Generator
+    ) -> tuple[Frame, Raster]:
+        """Return a frame of any mesh, and what each of its pixels really shows."""
+        faults, camera_from_base = self._imperfection, invert(self.base_from_camera)
+        raster = rasterize(mesh, camera_from_base @ base_from_parts, self._intrinsics)
         light = camera_from_base[:3, :3] @ _LIGHT
         shades = _shade(raster.vertices, mesh.faces, mesh.colors, light)
         shape = raster.nearness.shape
@@ -61,7 +67,7 @@ class Camera:
         color = _paint(raster.nearness, raster.faces, shades)
         if faults.color_noise:
             _add_grain(color, (faults.color_noise * rng.standard_normal(_GRAINS)).astype(np.int16))
-        return Frame(self._world.time, color, depth_mm, self._intrinsics)
+        return Frame(stamp, color, depth_mm, self._intrinsics), raster
 
 
 @njit(cache=True, nogil=True)

@@ -9,7 +9,7 @@ from ved_bringup.commands import Jobs, Json, RigFile, Seed, Task, show
 def command(
     task: Task,
     out: Annotated[Path, Option(help="The folder to add episodes to.")],
-    demonstrator: Annotated[Literal["robot"], Option(help="Who demonstrates.")] = "robot",
+    demonstrator: Annotated[Literal["robot", "hand"], Option(help="Who demonstrates.")] = "robot",
     episodes: Annotated[int, Option(min=1, help="How many to add.")] = 50,
     seed: Seed = 0,
     rig: RigFile = None,
@@ -20,6 +20,6 @@ def command(
     from ved_core.rig import load_rig
     from ved_experiments.collect import collect
 
-    paths = collect(task, load_rig(rig), episodes, out, seed, jobs)
+    paths = collect(task, load_rig(rig), episodes, out, seed, jobs, demonstrator)
     values = {"task": task, "demonstrator": demonstrator, "episodes": len(paths), "out": out}
-    show(as_json, values, f"Added {len(paths)} simulated demonstrations to {out}.")
+    show(as_json, values, f"Added {len(paths)} simulated {demonstrator} demonstrations to {out}.")

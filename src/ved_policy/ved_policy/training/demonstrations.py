@@ -1,6 +1,7 @@
 """Episodes as voxelised clouds at 10 Hz, cached so that no image is decoded twice."""
 
 import hashlib
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from functools import partial
@@ -91,40 +92,58 @@ def _fill(config: CloudConfig, episode: Episode) -> None:
 
 
 def _convert(episode: Episode, config: CloudConfig) -> Demonstration:
-    canonicalizer = Canonicalizer(config, rig_of(episode))
+    recorded = config.embodiment.masked and episode.count(topics.HAND_MASK) > 0
+    rendered = config.embodiment.masked and not recorded
+    canonicalizer = Canonicalizer(config, rig_of(episode), mask=rendered)
     commands: list[tuple[float, float]] = []
-    clouds, steps = [], []
-    for observation in _observations(episode, config.embodiment.masked, commands):
-        scene, gripper = canonicalizer.scene(observation), observation.gripper
+    scenes, steps = {}, []
+    for step, (observation, mask) in enumerate(observations(episode, rendered, commands)):
+        gripper = observation.gripper
         assert gripper is not None
-        base_from_model = invert(model_from_base(config, scene.base_from_camera))
-        clouds.append(transform(base_from_model, scene.points))
-        steps.append((observation.frame.stamp, gripper.pose, gripper.width, scene.base_from_camera))
+        steps.append((observation.frame.stamp, gripper.pose, gripper.width))
+        if not recorded or (mask is not None and mask.any()):
+            scenes[step] = canonicalizer.scene(observation, mask if recorded else None)
     if len(steps) < 2:
         raise DataError(f"A demonstration needs at least two frames; this has {len(steps)}.")
-    stamps, poses, widths, cameras = map(np.array, zip(*steps, strict=True))
+    if not scenes:
+        raise DataError(f"{topics.HAND_MASK.name} is empty in every frame.")
+    stamps, poses, widths = map(np.array, zip(*steps, strict=True))
     if (gap := np.diff(stamps).max()) > MAX_STATE_GAP:
         raise DataError(f"The camera gave no frame for {gap:.1f} s.")
+    # A frame whose mask lost the hand would show it, so the nearest other frame stands in.
+    usable = np.array(list(scenes))
+    shown = [scenes[usable[np.argmin(np.abs(usable - step))]] for step in range(len(steps))]
+    clouds = [
+        transform(invert(model_from_base(config, scene.base_from_camera)), scene.points)
+        for scene in shown
+    ]
     return Demonstration(
         points=np.concatenate(clouds),
         starts=np.cumsum([0, *map(len, clouds)]),
         poses=poses,
         widths=widths,
         commands=np.interp(stamps, *np.transpose(commands)) if commands else widths,
-        base_from_camera=cameras,
+        base_from_camera=np.array([scene.base_from_camera for scene in shown]),
     )
 
 
-def _observations(
+def observations(
     episode: Episode, joints: bool, commands: list[tuple[float, float]]
-) -> Iterator[Observation]:
-    """Yield an observation every STEP, and add each stamped width command to `commands`."""
+) -> Iterator[tuple[Observation, np.ndarray | None]]:
+    """Yield an observation every STEP, with the hand's mask if one came before it.
+
+    Each stamped width command is added to `commands`.
+    """
     observed = topics.observed(gripper=True, joints=joints)
     if joints and not episode.count(topics.JOINT_STATES):
         raise DataError("There are no joint states to render a mask from. Try --embodiment raw.")
     episode.require(*observed)
     assembler, due = ObservationAssembler(gripper=True, joints=joints), -np.inf
-    for topic, message in episode.messages([*observed, topics.WIDTH_COMMAND]):
+    masks: deque[messages.Message] = deque(maxlen=30)
+    for topic, message in episode.messages([*observed, topics.WIDTH_COMMAND, topics.HAND_MASK]):
+        if topic == topics.HAND_MASK:
+            masks.append(message)
+            continue
         if topic == topics.WIDTH_COMMAND:
             commands.append((messages.stamp_of(message), messages.width_of(message)))
             continue
@@ -132,4 +151,5 @@ def _observations(
         for color, depth in assembler.ready():
             if (stamp := messages.stamp_of(color)) >= due - MAX_IMAGE_SKEW:
                 due = (due if stamp < due + STEP else stamp) + STEP
-                yield assembler.observe(color, depth)
+                own = (m for m in masks if abs(messages.stamp_of(m) - stamp) <= MAX_IMAGE_SKEW)
+                yield assembler.observe(color, depth), next(map(messages.mask_of, own), None)

@@ -1,0 +1,1 @@
+"""From a hand's landmarks to a demonstration that a gripper can follow."""

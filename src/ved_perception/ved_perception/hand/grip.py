@@ -1,0 +1,111 @@
+"""Reads grasps from the gap between two fingertips, and gives a gripper's widths for them.
+
+The hand is either open or closed on something, and moves evenly from one to the other. That leaves
+a few levels and times to estimate from many frames, so nothing chatters.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+
+from ved_core.phases import MIN_GRASP_TRAVEL
+from ved_perception.hand.smoothing import smooth
+from ved_perception.hand.tracking import PINCHING
+from ved_robot.description import GRIPPER_OPENING, GRIPPER_SPEED
+
+# Fingers have opened or closed once they have gone this far, and this share of their range.
+LEAST_TRAVEL, _LEAST_SHARE = 0.01, 0.25
+# Fingers this near each other are shut even if they never move, as when they push.
+SHUT = 0.025
+# Fingers take no longer than this to either side of the middle of their way.
+_LONGEST_HALF = 1.0
+# Any wider, and the phases would not see a grasp.
+_WIDEST_GRASP = GRIPPER_OPENING - MIN_GRASP_TRAVEL - 1e-6
+
+
+def grip_widths(stamps: np.ndarray, gaps: np.ndarray, noise: float) -> np.ndarray:
+    """Return (T,) widths for noisy gaps from skin to skin, which are NaN where unknown.
+
+    An open hand is a fully open gripper, however wide it is.
+    """
+    steady = smooth(stamps, gaps[:, None], noise, PINCHING)[:, 0]
+    gaps = np.where(np.abs(gaps - steady) < 4 * noise, gaps, steady)
+    extremes = _extremes(steady.clip(0, GRIPPER_OPENING))
+    if not extremes:
+        level = np.median(steady)
+        return np.full(len(stamps), max(level, 0) if level < SHUT else GRIPPER_OPENING)
+
+    middles = [_middle(steady, *pair) for pair in pairwise(extremes)]
+    runs = list(pairwise([0, *middles, len(stamps)]))
+    levels = [np.median(steady[start:end]) for start, end in runs]
+    centres = [0, *((start + end) // 2 for start, end in runs[1:-1]), len(stamps) - 1]
+    ramps = [
+        _ramp(stamps[start : end + 1], gaps[start : end + 1], middle - start, pair)
+        for (start, end), middle, pair in zip(
+            pairwise(centres), middles, pairwise(levels), strict=True
+        )
+    ]
+    knots = np.array([stamps[0], *np.ravel(ramps), stamps[-1]])
+    widths = []
+    for run, (start, end) in enumerate(knots.reshape(-1, 2)):
+        is_open = (run % 2 == 0) == (steady[extremes[0]] > steady[extremes[1]])
+        resting = gaps[(stamps >= start) & (stamps <= end)]
+        level = max(0, resting.mean() if len(resting) else levels[run])
+        # A demonstration starts empty-handed, so fingers that rest apart then hold nothing.
+        is_open |= run == 0 and level >= SHUT
+        widths.append(GRIPPER_OPENING if is_open else min(level, _WIDEST_GRASP))
+    return np.asarray(np.interp(stamps, knots, np.repeat(widths, 2)))
+
+
+def grip_commands(stamps: np.ndarray, widths: np.ndarray) -> np.ndarray:
+    """Return the widths to ask for. Once the fingers stop, it goes on to zero, so that they grip.
+
+    It moves at the gripper's speed, and is back at the object's width when the hand lets go.
+    """
+    opening = np.diff(widths, append=widths[-1]) > 1e-9
+    closing = np.diff(widths, prepend=widths[0]) < -1e-9
+    free = stamps[opening | closing | (widths >= GRIPPER_OPENING)]
+    free = np.concatenate([[-np.inf], free, [np.inf]])
+    after = np.searchsorted(free, stamps)
+    held_for = np.minimum(free[after] - stamps, stamps - free[after - 1])
+    return np.asarray(np.maximum(0, widths - GRIPPER_SPEED * held_for))
+
+
+def _extremes(gaps: np.ndarray) -> list[int]:
+    """Return the frames of the widest and narrowest gaps, in turn. None, if it hardly varies."""
+    travel = max(LEAST_TRAVEL, _LEAST_SHARE * np.ptp(gaps))
+    moved = np.maximum.accumulate(gaps) - np.minimum.accumulate(gaps) >= travel
+    if not moved.any():
+        return []
+    first = int(np.argmax(moved))
+    extremes = [int(np.argmax(np.abs(gaps[:first] - gaps[first]))), first]
+    for frame in range(first + 1, len(gaps)):
+        before, last = gaps[extremes[-2:]]
+        onward = (gaps[frame] - last) * np.sign(last - before)
+        if onward > 0:
+            extremes[-1] = frame
+        elif onward <= -travel:
+            extremes.append(frame)
+    return extremes
+
+
+def _middle(gaps: np.ndarray, start: int, end: int) -> int:
+    """Return the first frame that is over half way from one extreme to the next."""
+    part = gaps[start : end + 1].clip(0, GRIPPER_OPENING)
+    return start + int(np.argmax((part - part[0]) / (part[-1] - part[0]) > 0.5))
+
+
+def _ramp(
+    stamps: np.ndarray, gaps: np.ndarray, middle: int, levels: tuple[float, float]
+) -> tuple[float, float]:
+    """Return when the even move between two levels that best fits the gaps starts and ends."""
+    near = np.abs(stamps - stamps[middle]) <= _LONGEST_HALF
+    near[max(0, middle - 1)] = True
+    times = stamps[near]
+    starts, ends = times[times < stamps[middle]], times[times >= stamps[middle]]
+    if not len(starts):
+        return stamps[0], stamps[0]
+    done = ((times - starts[:, None, None]) / (ends[:, None] - starts[:, None, None])).clip(0, 1)
+    misfit = ((levels[0] + done * (levels[1] - levels[0]) - gaps[near]) ** 2).sum(axis=2)
+    start, end = np.unravel_index(np.argmin(misfit), misfit.shape)
+    return starts[start], ends[end]

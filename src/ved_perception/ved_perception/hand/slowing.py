@@ -1,0 +1,50 @@
+"""Plays a hand's motion at the control rate, more slowly wherever the robot could not follow."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from ved_core.chunks import STEP
+from ved_core.motion import interpolate, separation
+from ved_core.rig import Limits
+from ved_perception.hand.grip import grip_commands
+from ved_perception.hand.retarget import Motion
+from ved_robot.description import GRIPPER_SPEED
+
+
+def slow_down(stamps: np.ndarray, motion: Motion, limits: Limits) -> tuple[np.ndarray, Motion]:
+    """Return the frame to show at each STEP, and the motion at those steps.
+
+    A stretch that is too fast takes a whole number of extra steps. Within it, frames repeat while
+    the gripper moves evenly. Everywhere else, each step has its own frame's pose.
+    """
+    count = round((stamps[-1] - stamps[0]) / STEP) + 1
+    frames = np.arange(len(stamps))
+    # Positions along the recording, in frames. Only a gap between frames gives fractions.
+    due = stamps[0] + STEP * np.arange(count)
+    places = np.interp(due, stamps, frames)
+    nearest = np.rint(places).astype(int)
+    places = np.where(np.abs(stamps[nearest] - due) < STEP / 2, nearest, places)
+    poses, widths = _sample(motion.poses, motion.widths, places)
+
+    moves = np.reshape([separation(*pair) for pair in pairwise(poses)], (-1, 2))
+    seconds = [
+        *(moves / (limits.speed, limits.angular_speed)).T,
+        abs(np.diff(widths)) / GRIPPER_SPEED,
+    ]
+    steps = np.maximum(1, np.max(seconds, axis=0) / STEP - 1e-9)
+    for start, end in np.flatnonzero(np.diff(steps > 1, prepend=0, append=0)).reshape(-1, 2):
+        steps[start:end] *= np.ceil(steps[start:end].sum()) / steps[start:end].sum()
+    reached = np.cumsum([0, *steps])
+    slowed = np.interp(np.arange(round(reached[-1]) + 1), reached, np.arange(count)).round(9)
+
+    poses, widths = _sample(poses, widths, slowed)
+    shown = np.rint(np.interp(slowed, np.arange(count), places)).astype(int)
+    return shown, Motion(poses, widths, grip_commands(STEP * np.arange(len(widths)), widths))
+
+
+def _sample(
+    poses: np.ndarray, widths: np.ndarray, places: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    sampled = [interpolate(poses[int(p)], poses[int(np.ceil(p))], p % 1) for p in places]
+    return np.array(sampled), np.interp(places, np.arange(len(widths)), widths)
