@@ -48,6 +48,10 @@ class Box(Config):
         """Return whether each of (..., 3) points is inside. NaN is not."""
         return np.asarray(np.all((points >= self.low) & (points <= self.high), axis=-1))
 
+    def distance(self, points: np.ndarray) -> np.ndarray:
+        """Return how far each of (..., 3) points is outside."""
+        return np.asarray(np.linalg.norm(points - points.clip(self.low, self.high), axis=-1))
+
     def __str__(self) -> str:
         return f"{self.low} to {self.high} m"
 
