@@ -11,6 +11,7 @@ from ved_core.errors import ConfigError, DataError
 from ved_core.poses import pose_from_quaternion
 
 SIMULATED_RIG = Path(__file__).with_name("rigs") / "simulated_ur5e.yaml"
+SIMULATED_UR3E_RIG = SIMULATED_RIG.with_name("simulated_ur3e.yaml")
 
 Angle = Annotated[float, Field(ge=-2 * np.pi, le=2 * np.pi)]
 
@@ -101,6 +102,6 @@ def load_rig(path: Path | str | None = None) -> Rig:
     if isinstance(values, dict) and "left" in values:
         raise ConfigError(f"{path} describes two arms, which only the rope uses.")
     rig = Rig.parse(values, path)
-    if not np.allclose(rig.arm.mount.matrix(), np.eye(4)):
-        raise ConfigError(f"{path}: a lone arm's base is the base frame, so it takes no mount.")
+    if not (rig.simulated or np.allclose(rig.arm.mount.matrix(), np.eye(4))):
+        raise ConfigError(f"{path}: a real arm's base is the base frame, so it takes no mount.")
     return rig

@@ -1,6 +1,7 @@
 """Builds ved's robot and bodies in PyBullet."""
 
 import weakref
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,7 +12,7 @@ from xml.etree.ElementTree import Element, SubElement
 import numpy as np
 import pybullet
 
-from ved_core.poses import make_pose, quaternion_of
+from ved_core.poses import invert, make_pose, quaternion_of
 from ved_core.rig import Arm
 from ved_core.topics import GRIPPER_FRAME
 from ved_robot.description import GRIPPER_OPENING, add_joint, describe_arm, text_of
@@ -69,24 +70,42 @@ def joint_numbers(client: Connection, body: int) -> dict[str, int]:
     return {client.getJointInfo(body, joint)[1].decode(): joint for joint in joints}
 
 
-def load_body(client: Connection, body: Body) -> int:
-    # A URDF link takes any number of shapes, where createCollisionShapeArray takes 16.
+def load_body(client: Connection, body: Body, sliders: Sequence[Body] = ()) -> int:
+    """Load a body. Those that slide in it become its links, numbered in order."""
     robot = Element("robot", name="body")
-    link = SubElement(robot, "link", name="body")
+    _add_shapes(robot, "body", body)
+    slides = [slider.slide for slider in sliders if slider.slide]
+    for link, (slider, slide) in enumerate(zip(sliders, slides, strict=True)):
+        _add_shapes(robot, f"slider_{link}", slider)
+        closed = invert(body.pose) @ slider.pose
+        joint = add_joint(robot, "body", f"slider_{link}", closed, "prismatic")
+        SubElement(joint, "axis", xyz="1 0 0")
+        SubElement(joint, "limit", lower="0", upper=str(slide.travel), effort="0", velocity="1")
+    number = load_urdf(client, robot, body.pose, fixed=not body.mass)
+    for link, part in enumerate((body, *sliders), start=-1):
+        client.changeDynamics(number, link, lateralFriction=part.friction)
+    for link, slide in enumerate(slides):
+        client.setJointMotorControl2(
+            number, link, pybullet.VELOCITY_CONTROL, targetVelocity=0, force=slide.resistance
+        )
+    return number
+
+
+def _add_shapes(robot: Element, name: str, body: Body) -> None:
+    # A URDF link takes any number of shapes, where createCollisionShapeArray takes 16.
+    link = SubElement(robot, "link", name=name)
     add_inertia(link, body.mass)
     for shape in body.shapes:
         collision = SubElement(link, "collision")
         rpy = pybullet.getEulerFromQuaternion(quaternion_of(shape.pose))
         SubElement(collision, "origin", xyz=text_of(shape.pose[:3, 3]), rpy=text_of(rpy))
-        geometry = SubElement(collision, "geometry")
-        if shape.round:
-            radius, length = str(shape.size[0] / 2), str(shape.size[2])
-            SubElement(geometry, "cylinder", radius=radius, length=length)
+        geometry, radius = SubElement(collision, "geometry"), str(shape.size[0] / 2)
+        if shape.ball:
+            SubElement(geometry, "sphere", radius=radius)
+        elif shape.round:
+            SubElement(geometry, "cylinder", radius=radius, length=str(shape.size[2]))
         else:
             SubElement(geometry, "box", size=text_of(np.array(shape.size)))
-    number = load_urdf(client, robot, body.pose, fixed=not body.mass)
-    client.changeDynamics(number, -1, lateralFriction=body.friction)
-    return number
 
 
 def load_urdf(client: Connection, robot: Element, pose: np.ndarray, *, fixed: bool) -> int:

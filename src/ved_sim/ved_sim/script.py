@@ -11,10 +11,15 @@ from ved_sim.arm import GRIPPER_SPEED
 
 
 class Script:
-    """Gripper poses and commanded widths. The first is the start, with the gripper open."""
+    """Gripper poses and commanded widths. The first is the start, with the gripper open.
+
+    Attributes:
+        squeezes: Whether closed fingers hold something. Those that push only keep their shape.
+    """
 
     def __init__(self, start: np.ndarray) -> None:
         self.poses, self.widths = [start], [GRIPPER_OPENING]
+        self.squeezes = True
 
     def move(self, pose: np.ndarray, speed: float = 0.15, angular_speed: float = 0.9) -> None:
         """Go straight to `pose`, at no more than these mean speeds."""
@@ -22,6 +27,14 @@ class Script:
         distance, angle = separation(start, pose)
         duration = max(distance / speed, angle / angular_speed)
         self.follow(lambda fraction: interpolate(start, pose, fraction), duration)
+
+    def curve(self, via: np.ndarray, pose: np.ndarray, duration: float) -> None:
+        """Set off toward `via`, and round that corner to arrive at `pose`."""
+        start = self.poses[-1]
+        self.follow(
+            lambda t: interpolate(interpolate(start, via, t), interpolate(via, pose, t), t),
+            duration,
+        )
 
     def follow(self, path: Callable[[float], np.ndarray], duration: float) -> None:
         """Go along `path` from 0 to 1, a little slower at each end."""
@@ -43,6 +56,13 @@ class Script:
     @property
     def duration(self) -> float:
         return (len(self.poses) - 1) * STEP
+
+
+def nearby(pose: np.ndarray, rng: np.random.Generator, distance: float) -> np.ndarray:
+    """Return a waypoint up to `distance` off on each axis, so that the next move corrects it."""
+    moved = pose.copy()
+    moved[:3, 3] += rng.uniform(-distance, distance, 3)
+    return moved
 
 
 def _fractions(duration: float) -> np.ndarray:

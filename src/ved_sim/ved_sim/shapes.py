@@ -1,6 +1,8 @@
-"""Rigid bodies made of boxes and cylinders: one description serves physics and rendering."""
+"""Rigid bodies made of simple shapes: one description serves physics and rendering."""
 
 from dataclasses import dataclass, field
+from functools import cache
+from typing import cast
 
 import numpy as np
 import trimesh
@@ -13,17 +15,31 @@ Color = tuple[float, float, float]
 
 @dataclass(frozen=True)
 class Shape:
-    """A box of `size`, or the upright cylinder that just fits in it, at `pose` in its body."""
+    """A box of `size`, or the upright cylinder or ball that just fits, at `pose` in its body."""
 
     size: tuple[float, float, float]
     color: Color
     pose: np.ndarray = field(default_factory=lambda: np.eye(4))
     round: bool = False
+    ball: bool = False
 
     def mesh(self, part: int) -> Mesh:
-        unit = trimesh.creation.cylinder(0.5, 1, 48) if self.round else trimesh.creation.box()
+        unit = _unit_mesh(round=self.round, ball=self.ball)
         vertices = transform(self.pose, np.array(unit.vertices) * self.size)
         return Mesh.solid(vertices, np.array(unit.faces), self.color, part)
+
+
+@dataclass(frozen=True)
+class Slide:
+    """A joint on which a body slides out of the one named `base`, along its own x axis.
+
+    Attributes:
+        resistance: The force that it takes to move, in newtons.
+    """
+
+    base: str
+    travel: float
+    resistance: float
 
 
 @dataclass(frozen=True)
@@ -34,3 +50,12 @@ class Body:
     pose: np.ndarray
     mass: float = 0.0
     friction: float = 0.5
+    slide: Slide | None = None
+
+
+@cache
+def _unit_mesh(*, round: bool, ball: bool) -> trimesh.Trimesh:
+    if ball:
+        return cast(trimesh.Trimesh, trimesh.creation.icosphere(2, 0.5))
+    unit = trimesh.creation.cylinder(0.5, 1, 48) if round else trimesh.creation.box()
+    return cast(trimesh.Trimesh, unit)

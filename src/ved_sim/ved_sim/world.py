@@ -48,7 +48,7 @@ class World:
         top = Shape((self.table_size[0], self.table_size[1], 0.04), TABLE_COLOR)
         table = Body((top,), make_pose((*self.table_middle, self.rig.table_height - 0.02)))
         self.bodies = {"table": table, **bodies}
-        self._ids = {name: load_body(client, body) for name, body in self.bodies.items()}
+        self._load_bodies()
         self.arms = {
             side: SimulatedArm(client, arm, self._ids["table"], self.grip_force)
             for side, arm in self.rig.arms.items()
@@ -60,6 +60,17 @@ class World:
         parts = enumerate(self.bodies.values(), start=count)
         self.mesh = Mesh.join([*meshes, *(s.mesh(part) for part, b in parts for s in b.shapes)])
         self._start, self._ticks = time, 0
+
+    def _load_bodies(self) -> None:
+        """A body that slides is a link of its base, and for contacts the two count as one."""
+        self._ids: dict[str, int] = {}
+        self._links: dict[str, int] = {}
+        for name, body in self.bodies.items():
+            if body.slide is None:
+                sliders = {n: b for n, b in self.bodies.items() if b.slide and b.slide.base == name}
+                number = load_body(self._client, body, list(sliders.values()))
+                self._ids |= dict.fromkeys((name, *sliders), number)
+                self._links |= {slider: link for link, slider in enumerate(sliders)}
 
     def step(self, commands: Mapping[str, ArmCommand | None]) -> None:
         """Advance by ARM_PERIOD. An arm with no command holds."""
@@ -80,8 +91,15 @@ class World:
     def arm_state(self, side: str = "") -> ArmState:
         return self.arms[side].state(self.time)
 
+    def gripper_pose(self, side: str = "") -> np.ndarray:
+        return self.kinematics[side].gripper_pose(self.arm_state(side).joints)
+
     def pose_of(self, name: str) -> np.ndarray:
-        return pose_from_quaternion(*self._client.getBasePositionAndOrientation(self._ids[name]))
+        client, number = self._client, self._ids[name]
+        if name in self._links:
+            state = client.getLinkState(number, self._links[name], computeForwardKinematics=True)
+            return pose_from_quaternion(*state[:2])
+        return pose_from_quaternion(*client.getBasePositionAndOrientation(number))
 
     def part_poses(self) -> np.ndarray:
         """Return `base_from_part` for the parts of `mesh`."""
@@ -91,6 +109,11 @@ class World:
 
     def is_gripping(self, name: str) -> bool:
         return any(arm.is_gripping(self._ids[name]) for arm in self.arms.values())
+
+    def is_at_rest(self, name: str) -> bool:
+        """Return whether a body is still, with the robot not touching it."""
+        speed, spin = np.linalg.norm(self._client.getBaseVelocity(self._ids[name]), axis=1)
+        return bool(speed < 0.01 and spin < 0.2) and self.is_clear_of(name, 0.001)
 
     def is_clear_of(self, name: str, distance: float) -> bool:
         return all(arm.is_clear_of(self._ids[name], distance) for arm in self.arms.values())
