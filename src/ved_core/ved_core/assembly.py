@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from ved_core import messages, topics
+from ved_core.chunks import STEP
 from ved_core.errors import DataError
 from ved_core.frames import STAMP_TOLERANCE, Frame, GripperState, Observation
 from ved_core.lens import ros_lens
@@ -36,6 +37,10 @@ class History(Generic[T]):
             self._samples.clear()
         self._samples.append((stamp, value))
 
+    def forget_if_after(self, stamp: float) -> None:
+        if self.reaches(stamp):
+            self._samples.clear()
+
     def reaches(self, stamp: float) -> bool:
         return bool(self._samples) and self._samples[-1][0] >= stamp - STAMP_TOLERANCE
 
@@ -49,6 +54,18 @@ class History(Generic[T]):
             if index > 0 and end - start <= MAX_STATE_GAP:
                 return self._blend(before, after, (stamp - start) / (end - start))
         raise DataError(f"There is no {self._topic.name} for the frame at {stamp:.3f} s.")
+
+
+class EveryStep:
+    """Called with each frame's stamp in turn, it says which frames to keep for one every STEP."""
+
+    def __init__(self) -> None:
+        self._due = -np.inf
+
+    def __call__(self, stamp: float) -> bool:
+        if keep := bool(stamp >= self._due - MAX_IMAGE_SKEW):
+            self._due = (self._due if stamp < self._due + STEP else stamp) + STEP
+        return keep
 
 
 def lerp(before: np.ndarray, after: np.ndarray, fraction: float) -> np.ndarray:
@@ -68,6 +85,7 @@ class ObservationAssembler:
             topic: deque(maxlen=30) for topic in (topics.COLOR, topics.DEPTH)
         }
         self._pairs: deque[tuple[Message, Message]] = deque()
+        self._newest = dict.fromkeys(self._images, -np.inf)
 
     def add(self, topic: Topic, message: Message) -> None:
         """Take a message from one of `topics.observed`."""
@@ -87,6 +105,9 @@ class ObservationAssembler:
             if (joints := messages.joints_of(message)) is not None:
                 self._joints.add(stamp, joints)
         else:
+            if stamp < self._newest[topic]:
+                self._rewind((stamp + self._newest[topic]) / 2)
+            self._newest[topic] = stamp
             self._add_image(topic, message)
 
     def ready(self, *, flush: bool = False) -> list[tuple[Message, Message]]:
@@ -115,6 +136,15 @@ class ObservationAssembler:
             gripper = GripperState(self._poses.at(stamp), float(self._widths.at(stamp)))
         joints = self._joints.at(stamp) if self._joints in self._needed else None
         return Observation(frame, gripper, joints)
+
+    def _rewind(self, middle: float) -> None:
+        """Time has gone back past `middle`, as when a bag loops. Keep only what came since."""
+        self._newest = dict.fromkeys(self._images, -np.inf)
+        self._pairs.clear()
+        for images in self._images.values():
+            images.clear()
+        for history in self._needed:
+            history.forget_if_after(middle)
 
     def _add_image(self, topic: Topic, image: Message) -> None:
         others = self._images[topics.DEPTH if topic == topics.COLOR else topics.COLOR]
