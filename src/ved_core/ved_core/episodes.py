@@ -169,7 +169,7 @@ class Episode:
     def fingerprint(self) -> str:
         """Return what tells this recording from others, wherever it is copied to."""
         digest = hashlib.sha256((self.path / "metadata.yaml").read_bytes())
-        for path in self.files:
+        for path in filter(Path.is_file, self.files):
             with path.open("rb") as file:
                 # An MCAP file ends with the place and size of each compressed chunk.
                 file.seek(max(0, path.stat().st_size - 2**16))

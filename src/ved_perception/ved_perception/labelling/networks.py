@@ -53,7 +53,7 @@ class HandNetworks:
 
     def palms(self, color: np.ndarray, crop: Crop) -> list[tuple[float, Crop]]:
         """Return the score of each palm, and a crop of its whole hand."""
-        offsets, logits = self._palms(color, crop)
+        offsets, logits = self._palms(crop.cut(color, self._palms.size))
         scores, offsets = expit(logits[:, 0]), offsets.reshape(-1, 9, 2) / self._palms.size
         # Each anchor gives a box's centre and size, and seven points from the wrist onward.
         points, sides = offsets + self._anchors[:, None], offsets[:, 1].max(axis=1)
@@ -71,12 +71,16 @@ class HandNetworks:
             found.append((float(scores[best]), hand))
         return found
 
-    def landmarks(self, color: np.ndarray, crop: Crop) -> Sighting:
-        image, presence, rightness, shape = self._landmarks(color, crop)
-        pixels = crop.to_image(image.reshape(21, 3)[:, :2] / self._landmarks.size)
+    def landmarks(self, color: np.ndarray, crop: Crop, *, mirrored: bool = False) -> Sighting:
+        """With `mirrored`, the model sees the crop's mirror image, and so errs in other ways."""
+        pixels = crop.cut(color, self._landmarks.size)
+        image, presence, right, shape = self._landmarks(pixels[:, ::-1] if mirrored else pixels)
+        sign = (-1 if mirrored else 1, 1)
+        points = 0.5 + sign * (image.reshape(21, 3)[:, :2] / self._landmarks.size - 0.5)
         shape = shape.reshape(21, 3).astype(float)
-        shape[:, :2] = shape[:, :2] @ crop.axes.T
-        return Sighting(pixels, shape, float(presence[0]), float(rightness[0]))
+        shape[:, :2] = (sign * shape[:, :2]) @ crop.axes.T
+        rightness = 1 - right[0] if mirrored else right[0]
+        return Sighting(crop.to_image(points), shape, float(presence[0]), float(rightness))
 
 
 class _Network:
@@ -90,8 +94,8 @@ class _Network:
         self._input, self.size = details["index"], int(details["shape"][1])
         self._outputs = [details["index"] for details in self._model.get_output_details()]
 
-    def __call__(self, color: np.ndarray, crop: Crop) -> list[np.ndarray]:
-        self._model.set_tensor(self._input, crop.cut(color, self.size)[None] / np.float32(255))
+    def __call__(self, pixels: np.ndarray) -> list[np.ndarray]:
+        self._model.set_tensor(self._input, pixels[None] / np.float32(255))
         self._model.invoke()
         return [self._model.get_tensor(index)[0] for index in self._outputs]
 

@@ -1,5 +1,7 @@
 """Loads SAM2 for any input size, and prepares its input with no need for torchvision."""
 
+from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,7 +26,9 @@ def load_model(settings: Sam2Settings) -> Any:
     device = "cuda" if torch.cuda.is_available() else "cpu"
     size = settings.size or (1024 if device == "cuda" else 640)
     try:
-        config = transformers.AutoConfig.from_pretrained(settings.model)
+        # Once the weights are here, the hub hears nothing more from this machine.
+        source = {"local_files_only": _is_downloaded(settings.model)}
+        config = transformers.AutoConfig.from_pretrained(settings.model, **source)
         if config.model_type != "sam2_video":
             raise ConfigError(f"{settings.model} is a {config.model_type} model, and not SAM2.")
         vision = config.vision_config
@@ -32,13 +36,18 @@ def load_model(settings: Sam2Settings) -> Any:
         vision.backbone_config.image_size = [size, size]
         vision.backbone_feature_sizes = [[size // stride] * 2 for stride in (4, 8, 16)]
         config.memory_attention_rope_feat_sizes = [size // 16] * 2
-        model = transformers.Sam2VideoModel.from_pretrained(settings.model, config=config)
+        model = transformers.Sam2VideoModel.from_pretrained(settings.model, config=config, **source)
     except (OSError, ValueError) as error:
         raise ModelUnavailable(
             f"SAM2 cannot be loaded from '{settings.model}'. With no network, download it "
             f"elsewhere and name its folder. The cause: {str(error).splitlines()[0]}"
         ) from None
     return model.to(device).eval()
+
+
+def _is_downloaded(model: str) -> bool:
+    cached = import_module("huggingface_hub").try_to_load_from_cache
+    return Path(model).is_dir() or isinstance(cached(model, "model.safetensors"), str)
 
 
 def model_input(color: np.ndarray, size: int) -> torch.Tensor:

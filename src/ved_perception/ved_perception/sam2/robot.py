@@ -29,10 +29,13 @@ class Sam2RobotMasker:
     def __init__(self, tracker: Sam2Tracker, rig: Rig, prompt: Prompt | None = None) -> None:
         self._tracker, self._prompt = tracker, prompt
         self._calibration = rig.camera.base_from_camera.matrix()
-        self._outliner = Outliner(rig.arm)
+        self._outliner, self._stamp = Outliner(rig.arm), -np.inf
 
     def __call__(self, observation: Observation) -> np.ndarray:
-        color = observation.frame.color
+        color, before, self._stamp = observation.frame.color, self._stamp, observation.frame.stamp
+        # A bag has started again.
+        if self._stamp < before:
+            self._tracker.reset()
         if self._prompt is None:
             return self._follow_links(observation)
         if self._tracker.started:
