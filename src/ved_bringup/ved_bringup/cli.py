@@ -12,6 +12,7 @@ from ved_bringup.commands import (
     diagnose,
     evaluate,
     imports,
+    label,
     launch,
     operate,
     reproduce,
@@ -30,6 +31,7 @@ app = typer.Typer(
 app.command("launch")(launch.command)
 app.command("operate")(operate.command)
 app.command("collect")(collect.command)
+app.command("label")(label.command)
 app.command("train")(train.command)
 app.command("eval")(evaluate.command)
 app.command("canonicalize")(canonicalize.command)
