@@ -6,12 +6,11 @@ import pybullet
 from ved_core.frames import ArmCommand, ArmState
 from ved_core.messages import ARM_JOINTS
 from ved_core.rig import Arm
-from ved_robot.description import GRIPPER_OPENING
+from ved_robot.description import GRIPPER_OPENING, GRIPPER_SPEED
 from ved_sim.physics import PADS, Connection, joint_numbers, load_robot
 from ved_sim.timing import ARM_PERIOD
 
 GRIP_FORCE = 40.0
-GRIPPER_SPEED = 0.15
 _JOINT_TORQUES = (150, 150, 150, 28, 28, 28)
 
 
@@ -45,12 +44,12 @@ class SimulatedArm:
         palm = joint_numbers(self._client, self._robot)["palm_joint"]
         self._client.setCollisionFilterPair(self._robot, body, palm, -1, 0)
 
-    def place(self, joints: np.ndarray) -> None:
-        """Put the arm somewhere with its gripper open, before an episode starts."""
-        positions = [*joints, GRIPPER_OPENING / 2, GRIPPER_OPENING / 2]
+    def place(self, joints: np.ndarray, width: float = GRIPPER_OPENING) -> None:
+        """Put the arm somewhere, before an episode starts."""
+        positions = [*joints, width / 2, width / 2]
         for joint, position in zip(self._joints + self._pads, positions, strict=True):
             self._client.resetJointState(self._robot, joint, position)
-        self._command, self._force = ArmCommand(joints, GRIPPER_OPENING), 0.0
+        self._command, self._force = ArmCommand(joints, width), 0.0
 
     def aim(self, command: ArmCommand | None) -> None:
         """Take the target for the coming period. With none, the arm holds."""

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from ved_core.frames import ArmCommand, ArmState
-from ved_core.poses import make_pose, pose_from_quaternion
+from ved_core.poses import make_pose, pose_from_quaternion, quaternion_of
 from ved_core.rope_rig import AnyRig
 from ved_robot.kinematics import Kinematics
 from ved_robot.mesh import Mesh, robot_mesh
@@ -100,6 +100,20 @@ class World:
             state = client.getLinkState(number, self._links[name], computeForwardKinematics=True)
             return pose_from_quaternion(*state[:2])
         return pose_from_quaternion(*client.getBasePositionAndOrientation(number))
+
+    def scene_state(self) -> np.ndarray:
+        """Return the pose of each body."""
+        return np.array([self.pose_of(name) for name in self.bodies])
+
+    def restore_scene(self, poses: np.ndarray) -> None:
+        """Put the bodies back, at rest, where `scene_state` found them. No episode does this."""
+        for (name, body), pose in zip(self.bodies.items(), poses, strict=True):
+            if body.slide:
+                travel = (pose[:3, 3] - body.pose[:3, 3]) @ body.pose[:3, 0]
+                self._client.resetJointState(self._ids[name], self._links[name], travel)
+            else:
+                place = pose[:3, 3], quaternion_of(pose)
+                self._client.resetBasePositionAndOrientation(self._ids[name], *place)
 
     def part_poses(self) -> np.ndarray:
         """Return `base_from_part` for the parts of `mesh`."""
