@@ -58,7 +58,7 @@ def _jobs(observation: Observation, policy: Policy, rig: Rig) -> dict[str, Calla
     pose, crop = scene.base_from_camera, kept_region(config, rig.table_height)
     render = partial(masker, frame, pose, observation.joints, observation.gripper.width)
     batch = prepare([cloud], config, network.config)
-    tokens, readout = network.encoder(batch), network.readout(batch)
+    tokens, readout = network.encoder(batch).tokens, network.readout(batch)
     jobs: dict[str, Callable[[], object]] = {
         "table": lambda: levelled(pose, sample_points(frame), rig.table_height, config.crop),
         "mask": render,

@@ -46,6 +46,13 @@ class FlowConfig(Config):
     steps: Count
 
 
+class AnchoredConfig(Config):
+    kind: Literal["anchored"] = "anchored"
+    anchors: Count
+    width: Channels
+    layers: Count
+
+
 class DiffusionConfig(Config):
     """
     Attributes:
@@ -65,7 +72,7 @@ class NetworkConfig(Config):
     actions: ActionConfig
     encoder: EncoderConfig
     transformer: TransformerConfig
-    head: FlowConfig | DiffusionConfig = Field(discriminator="kind")
+    head: AnchoredConfig | FlowConfig | DiffusionConfig = Field(discriminator="kind")
 
     @property
     def is_large(self) -> bool:

@@ -1,6 +1,7 @@
 """The sparse ResNet, from voxels to one token for each coarse cell."""
 
 from itertools import pairwise
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +11,13 @@ from ved_policy.network.layers import Linear, NormedConv
 from ved_policy.sparse.maps import BlockMaps, SparseBatch
 
 FEATURES = 6
+
+
+class Encoding(NamedTuple):
+    """A row for each of a batch's input voxels, and one for each of its `token_cells`."""
+
+    voxels: Tensor
+    tokens: Tensor
 
 
 class ResidualBlock(nn.Module):
@@ -33,13 +41,11 @@ class SparseEncoder(nn.Module):
         self.blocks = nn.ModuleList(ResidualBlock(*pair) for pair in channels)
         self.final = Linear(config.blocks[-1], width)
 
-    def forward(self, batch: SparseBatch) -> Tensor:
-        """Return (T, width), a token for each of the batch's `token_cells`."""
+    def forward(self, batch: SparseBatch) -> Encoding:
         device = self.stem.kernel.device
-        features = torch.from_numpy(batch.features).to(device)
-        features = self.stem(features, batch.stem).relu_()
-        pooled = features.new_zeros(int(batch.pool.max()) + 1, features.shape[1])
-        features = pooled.index_add_(0, torch.from_numpy(batch.pool).to(device), features)
+        voxels = self.stem(torch.from_numpy(batch.features).to(device), batch.stem).relu_()
+        pooled = voxels.new_zeros(int(batch.pool.max()) + 1, voxels.shape[1])
+        features = pooled.index_add_(0, torch.from_numpy(batch.pool).to(device), voxels)
         for block, maps in zip(self.blocks, batch.blocks, strict=True):
             features = block(features, maps)
-        return self.final(features)
+        return Encoding(voxels, self.final(features))

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from ved_policy.network.actions import action_loss
 from ved_policy.network.config import FlowConfig
+from ved_policy.network.layers import ResidualMlp
 
 
 class FlowHead(nn.Module):
@@ -12,21 +13,14 @@ class FlowHead(nn.Module):
         super().__init__()
         width, self.steps = config.width, config.steps
         self.inputs = nn.Linear(condition + horizon * size + 1, width)
-        self.blocks = nn.ModuleList(
-            nn.Sequential(
-                nn.LayerNorm(width), nn.Linear(width, width), nn.GELU(), nn.Linear(width, width)
-            )
-            for _ in range(config.layers)
-        )
+        self.blocks = ResidualMlp(width, config.layers)
         self.out = nn.Linear(width, horizon * size)
 
     def forward(self, readout: Tensor, noisy: Tensor, time: Tensor) -> Tensor:
         """Return the clean (B, horizon, size) chunk. `time` is 0 for noise and 1 for clean."""
         # Scaling by time removes the input where it is all noise, and says nothing.
         x = self.inputs(torch.cat([readout, noisy.flatten(1) * time[:, None], time[:, None]], 1))
-        for block in self.blocks:
-            x = x + block(x)
-        return self.out(x).view_as(noisy)
+        return self.out(self.blocks(x)).view_as(noisy)
 
     def loss(self, readout: Tensor, actions: Tensor, noise: Tensor, levels: Tensor) -> Tensor:
         """Return the loss at (B,) noise `levels` that are uniform in 0..1."""

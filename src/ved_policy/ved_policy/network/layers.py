@@ -69,6 +69,21 @@ class NormedConv(Conv):
         return PackedKernel.of(self.kernel * scale, shift)
 
 
+class ResidualMlp(nn.ModuleList):
+    def __init__(self, width: int, layers: int) -> None:
+        super().__init__(
+            nn.Sequential(
+                nn.LayerNorm(width), nn.Linear(width, width), nn.GELU(), nn.Linear(width, width)
+            )
+            for _ in range(layers)
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        for block in self:
+            x = x + block(x)
+        return x
+
+
 class SharedBatchNorm(nn.BatchNorm1d):
     """Normalises over the voxels of every rank. Torch's SyncBatchNorm does so only on GPUs."""
 

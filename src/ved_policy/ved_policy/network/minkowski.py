@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from ved_core.errors import ConfigError
-from ved_policy.network.encoder import SparseEncoder
+from ved_policy.network.encoder import Encoding, SparseEncoder
 from ved_policy.sparse.maps import SparseBatch, coordinates_of
 
 
@@ -30,7 +30,7 @@ class MinkowskiEncoder:
     def __init__(self, encoder: SparseEncoder) -> None:
         self._engine, self._encoder = import_minkowski(), encoder
 
-    def __call__(self, batch: SparseBatch) -> Tensor:
+    def __call__(self, batch: SparseBatch) -> Encoding:
         engine, encoder = self._engine, self._encoder
         x = engine.SparseTensor(
             torch.from_numpy(batch.features),
@@ -38,12 +38,12 @@ class MinkowskiEncoder:
             device=encoder.stem.kernel.device,
         )
         relu = engine.MinkowskiReLU()
-        x = engine.MinkowskiSumPooling(2, 2, dimension=3)(relu(self._convolve(encoder.stem, x, 1)))
+        voxels = relu(self._convolve(encoder.stem, x, 1))
+        x = engine.MinkowskiSumPooling(2, 2, dimension=3)(voxels)
         for block in encoder.blocks:
             hidden = self._convolve(block.second, relu(self._convolve(block.first, x, 2)), 1)
             x = relu(hidden + self._convolve(block.skip, x, 2))
-        cloud, *xyz = x.C.cpu().numpy().T
-        return encoder.final(x.F[np.lexsort((*xyz, cloud))])
+        return Encoding(_in_order(voxels), encoder.final(_in_order(x)))
 
     def _convolve(self, layer: Any, x: Any, stride: int) -> Any:
         engine, side = self._engine, round(len(layer.kernel) ** (1 / 3))
@@ -56,3 +56,10 @@ class MinkowskiEncoder:
             coordinate_map_key=y.coordinate_map_key,
             coordinate_manager=y.coordinate_manager,
         )
+
+
+def _in_order(x: Any) -> Tensor:
+    """Return a sparse tensor's features in the order of ved's keys."""
+    cloud, *xyz = x.C.cpu().numpy().T
+    features: Tensor = x.F[np.lexsort((*xyz, cloud))]
+    return features

@@ -52,6 +52,16 @@ class SparseBatch:
     token_cells: np.ndarray
     token_counts: np.ndarray
 
+    def voxel_counts(self) -> np.ndarray:
+        """Return (B,) how many input voxels each cloud has."""
+        return np.diff(np.searchsorted(self.keys, _CLOUD * np.arange(len(self.token_counts) + 1)))
+
+    def tokens(self) -> np.ndarray:
+        """Return (N,) the token whose cell each input voxel lies in."""
+        pooled = np.empty(self.pool.max() + 1, np.int64)
+        pooled[self.pool] = _coarsened(self.keys, 2 ** (len(self.blocks) + 1))
+        return np.asarray(np.unique(pooled, return_inverse=True)[1][self.pool])
+
 
 def make_batch(
     cells: Sequence[np.ndarray], features: Sequence[np.ndarray], blocks: int

@@ -12,9 +12,9 @@ from ved_core.rig import Rig
 from ved_perception.table import TABLE_MARGIN
 from ved_policy.network.config import (
     ActionConfig,
+    AnchoredConfig,
     DiffusionConfig,
     EncoderConfig,
-    FlowConfig,
     NetworkConfig,
     TransformerConfig,
 )
@@ -91,18 +91,18 @@ def lite(rig: Rig) -> Recipe:
         network=NetworkConfig(
             actions=ActionConfig(box=rig.workspace, max_width=GRIPPER_OPENING, rotation="axes"),
             encoder=EncoderConfig(stem=16, blocks=(32, 64)),
-            transformer=TransformerConfig(width=96, heads=4, layers=2, feedforward=192, dropout=0),
-            head=FlowConfig(width=256, layers=3, steps=1),
+            transformer=TransformerConfig(width=64, heads=4, layers=1, feedforward=128, dropout=0),
+            head=AnchoredConfig(anchors=8, width=256, layers=2),
         ),
         replan_period=0.8,
         decorrelation=Decorrelation(),
         # No turning: with the robot masked, a task's directions are known only from the frame.
         jitter=Jitter(shift=(0.06, 0.06, 0.0), calibration=0.004),
         schedule=Schedule(
-            steps=20_000,
+            steps=6000,
             batch_size=32,
-            learning_rate=1.5e-3,
-            warmup_steps=300,
+            learning_rate=3e-3,
+            warmup_steps=100,
             betas=(0.9, 0.99),
             weight_decay=0.05,
             max_gradient_norm=1.0,
@@ -111,11 +111,17 @@ def lite(rig: Rig) -> Recipe:
 
 
 def lite_diffusion(rig: Rig) -> Recipe:
-    """`lite` with a reduced version of RISE's U-Net and DDIM in place of its flow head."""
+    """`lite` with a reduced version of RISE's U-Net and DDIM, and no anchors. It learns slower."""
     recipe = lite(rig)
+    transformer = TransformerConfig(width=96, heads=4, layers=2, feedforward=192, dropout=0)
     # Predicting the noise, as RISE does, still does worse after twice the training.
     head = DiffusionConfig(channels=(48, 96), embedding=32, steps=20, predicts="clean")
-    return recipe.replace(network=recipe.network.replace(head=head))
+    return recipe.replace(
+        network=recipe.network.replace(
+            encoder=EncoderConfig(stem=16, blocks=(32, 64)), transformer=transformer, head=head
+        ),
+        schedule=recipe.schedule.replace(steps=20_000, learning_rate=1.5e-3, warmup_steps=300),
+    )
 
 
 def rise(rig: Rig) -> Recipe:
