@@ -12,9 +12,11 @@ from ved_sim.simulation import Simulation
 from ved_sim.timing import ARM_PERIOD
 
 
-def demonstrate(sim: Simulation, seed: int, number: int) -> Iterator[tuple[float, float]]:
+def demonstrate(
+    sim: Simulation, seed: int, number: int, stream: Stream = Stream.DEMONSTRATION
+) -> Iterator[tuple[float, float]]:
     """Set up a scene and solve it. Yield the time and the commanded width at every STEP."""
-    sim.reset(seed, number, stream=Stream.DEMONSTRATION)
+    sim.reset(seed, number, stream=stream)
     times = sim.world.time + STEP * np.arange(len(sim.script.poses))
     plan = ActionChunk(times[0], times, np.array(sim.script.poses), np.array(sim.script.widths))
     executor = Executor(sim.rig, ARM_PERIOD, replan_period=STEP)

@@ -67,13 +67,15 @@ class Simulation:
             self.stages = {name: self.stages[name] or now for name, now in holding.items()}
             self.success = list(holding.values())[-1]
 
-    def capture(self) -> Frame:
-        return self.camera.capture(frame_generator(Stream.CAMERA, self._seed, self.world.time))
+    def capture(self, rng: np.random.Generator | None = None) -> Frame:
+        """`rng` draws the camera's noise, which otherwise follows from the seed and the time."""
+        rng = rng or frame_generator(Stream.CAMERA, self._seed, self.world.time)
+        return self.camera.capture(rng)
 
-    def observe(self) -> Observation:
+    def observe(self, rng: np.random.Generator | None = None) -> Observation:
         state = self.world.arm_state()
         gripper = GripperState(self.kinematics.gripper_pose(state.joints), state.width)
-        return Observation(self.capture(), gripper, state.joints)
+        return Observation(self.capture(rng), gripper, state.joints)
 
     @property
     def frame_due(self) -> bool:

@@ -45,16 +45,19 @@ def write_hand_episode(
     landmarks: np.ndarray,
     base_from_camera: np.ndarray,
     views: Iterable[tuple[Frame, np.ndarray | None]],
+    *,
+    squeeze: bool = True,
 ) -> Motion:
     """Retarget a recording, slow it, and write it whole. Return the motion as it was written.
 
     Args:
         landmarks: (T, 21, 3) in the camera's frame, NaN where missing.
         views: Each stamp's frame, and its boolean mask or None. One is held at a time.
+        squeeze: As for `retarget`.
     """
     if path.exists():
         raise DataError(f"{path} exists, and an episode is never overwritten.")
-    motion = retarget(stamps, in_base_frame(base_from_camera, landmarks), rig)
+    motion = retarget(stamps, in_base_frame(base_from_camera, landmarks), rig, squeeze=squeeze)
     shown, motion = slow_down(stamps, motion, rig.limits)
     with whole(path) as draft, EpisodeWriter(draft, rig) as episode:
         for index, (points, (frame, mask)) in enumerate(zip(landmarks, views, strict=True)):

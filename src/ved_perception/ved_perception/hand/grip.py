@@ -7,18 +7,20 @@ a few levels and times to estimate from many frames, so nothing chatters.
 from itertools import pairwise
 
 import numpy as np
+from scipy.stats import trim_mean
 
 from ved_core.phases import MIN_GRASP_TRAVEL
-from ved_perception.hand.smoothing import smooth
-from ved_perception.hand.tracking import PINCHING
+from ved_perception.hand.tracking import steady_apertures
 from ved_robot.description import GRIPPER_OPENING, GRIPPER_SPEED
 
-# Fingers have opened or closed once they have gone this far, and this share of their range.
-LEAST_TRAVEL, _LEAST_SHARE = 0.01, 0.25
+# Fingers have opened or closed once they have gone this far, this share of their range, and this
+# many times what noise could explain.
+LEAST_TRAVEL, _LEAST_SHARE, _DEVIATIONS = 0.008, 0.25, 3.5
 # Fingers this near each other are shut even if they never move, as when they push.
 SHUT = 0.025
 # Fingers take no longer than this to either side of the middle of their way.
 _LONGEST_HALF = 1.0
+_DAWDLING = 0.12
 # Any wider, and the phases would not see a grasp.
 _WIDEST_GRASP = GRIPPER_OPENING - MIN_GRASP_TRAVEL - 1e-6
 
@@ -28,19 +30,16 @@ def grip_widths(stamps: np.ndarray, gaps: np.ndarray, noise: float) -> np.ndarra
 
     An open hand is a fully open gripper, however wide it is.
     """
-    steady = smooth(stamps, gaps[:, None], noise, PINCHING)[:, 0]
+    steady = steady_apertures(stamps, gaps, noise)
     gaps = np.where(np.abs(gaps - steady) < 4 * noise, gaps, steady)
-    extremes = _extremes(steady.clip(0, GRIPPER_OPENING))
-    if not extremes:
-        level = np.median(steady)
-        return np.full(len(stamps), max(level, 0) if level < SHUT else GRIPPER_OPENING)
+    bounds, levels = _runs(steady, gaps, noise)
+    if len(levels) == 1:
+        return np.full(len(stamps), max(levels[0], 0) if levels[0] < SHUT else GRIPPER_OPENING)
 
-    middles = [_middle(steady, *pair) for pair in pairwise(extremes)]
-    runs = list(pairwise([0, *middles, len(stamps)]))
-    levels = [np.median(steady[start:end]) for start, end in runs]
+    middles, runs = bounds[1:-1], list(pairwise(bounds))
     centres = [0, *((start + end) // 2 for start, end in runs[1:-1]), len(stamps) - 1]
     ramps = [
-        _ramp(stamps[start : end + 1], gaps[start : end + 1], middle - start, pair)
+        _ramp(stamps[start : end + 1], gaps[start : end + 1], middle - start, pair, noise)
         for (start, end), middle, pair in zip(
             pairwise(centres), middles, pairwise(levels), strict=True
         )
@@ -48,7 +47,7 @@ def grip_widths(stamps: np.ndarray, gaps: np.ndarray, noise: float) -> np.ndarra
     knots = np.array([stamps[0], *np.ravel(ramps), stamps[-1]])
     widths = []
     for run, (start, end) in enumerate(knots.reshape(-1, 2)):
-        is_open = (run % 2 == 0) == (steady[extremes[0]] > steady[extremes[1]])
+        is_open = (run % 2 == 0) == (levels[0] > levels[1])
         resting = gaps[(stamps >= start) & (stamps <= end)]
         level = max(0, resting.mean() if len(resting) else levels[run])
         # A demonstration starts empty-handed, so fingers that rest apart then hold nothing.
@@ -71,9 +70,29 @@ def grip_commands(stamps: np.ndarray, widths: np.ndarray) -> np.ndarray:
     return np.asarray(np.maximum(0, widths - GRIPPER_SPEED * held_for))
 
 
-def _extremes(gaps: np.ndarray) -> list[int]:
-    """Return the frames of the widest and narrowest gaps, in turn. None, if it hardly varies."""
-    travel = max(LEAST_TRAVEL, _LEAST_SHARE * np.ptp(gaps))
+def _runs(steady: np.ndarray, gaps: np.ndarray, noise: float) -> tuple[list[int], np.ndarray]:
+    """Return the bounds of the runs of frames that are wide and narrow in turn, and their gaps.
+
+    Smoothing shrinks a short, small move. So it only proposes moves, and the raw gaps judge them.
+    """
+    reachable = steady.clip(0, GRIPPER_OPENING + LEAST_TRAVEL)
+    travel = max(LEAST_TRAVEL, _LEAST_SHARE * np.ptp(reachable))
+    extremes = _extremes(reachable, travel / 3)
+    while True:
+        bounds = [0, *(_middle(reachable, *pair) for pair in pairwise(extremes)), len(gaps)]
+        levels = np.array([trim_mean(gaps[start:end], 0.2) for start, end in pairwise(bounds)])
+        errors = noise / np.sqrt(np.diff(bounds))
+        needed = np.maximum(travel, _DEVIATIONS * np.hypot(errors[:-1], errors[1:]))
+        clarity = np.abs(np.diff(levels.clip(0, GRIPPER_OPENING + LEAST_TRAVEL / 2))) / needed
+        if (clarity >= 1).all():
+            return bounds, levels
+        # A move in the middle takes both of its extremes with it, so that the rest alternate.
+        weakest, last = int(np.argmin(clarity)), len(clarity) - 1
+        del extremes[weakest + (0 < weakest == last) : weakest + 1 + (weakest > 0)]
+
+
+def _extremes(gaps: np.ndarray, travel: float) -> list[int]:
+    """Return the frames of the widest and narrowest gaps in turn, at least `travel` apart."""
     moved = np.maximum.accumulate(gaps) - np.minimum.accumulate(gaps) >= travel
     if not moved.any():
         return []
@@ -90,13 +109,13 @@ def _extremes(gaps: np.ndarray) -> list[int]:
 
 
 def _middle(gaps: np.ndarray, start: int, end: int) -> int:
-    """Return the first frame that is over half way from one extreme to the next."""
-    part = gaps[start : end + 1].clip(0, GRIPPER_OPENING)
-    return start + int(np.argmax((part - part[0]) / (part[-1] - part[0]) > 0.5))
+    """Return the frame from which the gaps are more like those at `end` than at `start`."""
+    done = (gaps[start:end] - gaps[start]) / (gaps[end] - gaps[start] or 1)
+    return start + 1 + int(np.argmin(np.cumsum(done - 0.5)))
 
 
 def _ramp(
-    stamps: np.ndarray, gaps: np.ndarray, middle: int, levels: tuple[float, float]
+    stamps: np.ndarray, gaps: np.ndarray, middle: int, levels: tuple[float, float], noise: float
 ) -> tuple[float, float]:
     """Return when the even move between two levels that best fits the gaps starts and ends."""
     near = np.abs(stamps - stamps[middle]) <= _LONGEST_HALF
@@ -107,5 +126,8 @@ def _ramp(
         return stamps[0], stamps[0]
     done = ((times - starts[:, None, None]) / (ends[:, None] - starts[:, None, None])).clip(0, 1)
     misfit = ((levels[0] + done * (levels[1] - levels[0]) - gaps[near]) ** 2).sum(axis=2)
+    # Where noise hides how long a small move took, it is taken to be as brisk as a gripper's.
+    spare = ends - starts[:, None] - abs(levels[1] - levels[0]) / GRIPPER_SPEED
+    misfit += (noise * spare / _DAWDLING) ** 2
     start, end = np.unravel_index(np.argmin(misfit), misfit.shape)
     return starts[start], ends[end]

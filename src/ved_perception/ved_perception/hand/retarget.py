@@ -24,7 +24,7 @@ from ved_perception.hand.tracking import Track, track
 from ved_robot.description import GRIPPER_OPENING, lowest_point
 from ved_robot.kinematics import Kinematics
 
-MOVING = Agility(speed=0.1, acceleration=0.15)
+MOVING = Agility(speed=0.1, acceleration=0.13)
 # The gripper stays this far above the table, which leaves a policy room for its own error.
 TABLE_CLEARANCE = 0.004
 LEAST_FRAMES = 3
@@ -41,13 +41,17 @@ class Motion:
     commands: np.ndarray
 
 
-def retarget(stamps: np.ndarray, landmarks: np.ndarray, rig: Rig) -> Motion:
+def retarget(
+    stamps: np.ndarray, landmarks: np.ndarray, rig: Rig, *, squeeze: bool = True
+) -> Motion:
     """Return a gripper's motion for a left or right hand's.
 
     Args:
         stamps: (T,) rising seconds, at any rate.
         landmarks: (T, 21, 3) in the base frame, NaN where missing. Gaps are bridged, and before
             the first hand and after the last, the gripper rests.
+        squeeze: Whether fingers that stop short of each other hold something. Landmarks cannot
+            tell that from pushing with two fingers apart.
     """
     _check(stamps, landmarks)
     first, last = np.flatnonzero(is_tracked(landmarks))[[0, -1]]
@@ -70,7 +74,8 @@ def retarget(stamps: np.ndarray, landmarks: np.ndarray, rig: Rig) -> Motion:
     if poses[0, :3, 0] @ home[:3, 0] < 0:
         poses = poses @ HALF_TURN
     poses = above_table(poses, widths, rig.table_height)
-    return Motion(poses[frames], widths[frames], grip_commands(stamps, widths)[frames])
+    commands = grip_commands(stamps, widths) if squeeze else widths
+    return Motion(poses[frames], widths[frames], commands[frames])
 
 
 def above_table(poses: np.ndarray, widths: np.ndarray, table_height: float) -> np.ndarray:

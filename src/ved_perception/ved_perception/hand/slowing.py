@@ -7,7 +7,6 @@ import numpy as np
 from ved_core.chunks import STEP
 from ved_core.motion import interpolate, separation
 from ved_core.rig import Limits
-from ved_perception.hand.grip import grip_commands
 from ved_perception.hand.retarget import Motion
 from ved_robot.description import GRIPPER_SPEED
 
@@ -25,12 +24,12 @@ def slow_down(stamps: np.ndarray, motion: Motion, limits: Limits) -> tuple[np.nd
     places = np.interp(due, stamps, frames)
     nearest = np.rint(places).astype(int)
     places = np.where(np.abs(stamps[nearest] - due) < STEP / 2, nearest, places)
-    poses, widths = _sample(motion.poses, motion.widths, places)
+    motion = _sample(motion, places)
 
-    moves = np.reshape([separation(*pair) for pair in pairwise(poses)], (-1, 2))
+    moves = np.reshape([separation(*pair) for pair in pairwise(motion.poses)], (-1, 2))
     seconds = [
         *(moves / (limits.speed, limits.angular_speed)).T,
-        abs(np.diff(widths)) / GRIPPER_SPEED,
+        abs(np.diff(motion.widths)) / GRIPPER_SPEED,
     ]
     steps = np.maximum(1, np.max(seconds, axis=0) / STEP - 1e-9)
     for start, end in np.flatnonzero(np.diff(steps > 1, prepend=0, append=0)).reshape(-1, 2):
@@ -38,13 +37,12 @@ def slow_down(stamps: np.ndarray, motion: Motion, limits: Limits) -> tuple[np.nd
     reached = np.cumsum([0, *steps])
     slowed = np.interp(np.arange(round(reached[-1]) + 1), reached, np.arange(count)).round(9)
 
-    poses, widths = _sample(poses, widths, slowed)
     shown = np.rint(np.interp(slowed, np.arange(count), places)).astype(int)
-    return shown, Motion(poses, widths, grip_commands(STEP * np.arange(len(widths)), widths))
+    return shown, _sample(motion, slowed)
 
 
-def _sample(
-    poses: np.ndarray, widths: np.ndarray, places: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _sample(motion: Motion, places: np.ndarray) -> Motion:
+    poses, frames = motion.poses, np.arange(len(motion.poses))
     sampled = [interpolate(poses[int(p)], poses[int(np.ceil(p))], p % 1) for p in places]
-    return np.array(sampled), np.interp(places, np.arange(len(widths)), widths)
+    widths = (np.interp(places, frames, values) for values in (motion.widths, motion.commands))
+    return Motion(np.array(sampled), *widths)

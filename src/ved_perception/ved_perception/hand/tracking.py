@@ -12,8 +12,8 @@ from scipy.ndimage import gaussian_filter1d
 from ved_perception.hand.landmarks import COUNT, INDEX_TIP, PALM, THUMB_TIP, is_tracked
 from ved_perception.hand.smoothing import Agility, smooth
 
-TURNING = Agility(speed=0.5, acceleration=0.8)
-PINCHING = Agility(speed=0.012, acceleration=2.0)
+TURNING = Agility(speed=0.2, acceleration=0.6)
+_PINCHING = Agility(speed=0.012, acceleration=2.0)
 
 _ROUNDS = 3
 _LEAST_NOISE = 0.0005
@@ -21,10 +21,8 @@ _LEAST_NOISE = 0.0005
 _MEDIAN_LENGTH = 1.538
 # A landmark this many deviations off counts half.
 _OUTLIER = 5.0
-# A change of shape counts once its mean over about this long is this many deviations.
-_DRIFT_TIME, _DRIFT_DEVIATIONS = 0.3, 3.5
-# An aperture that varies by much less than this says nothing about the shape.
-_APERTURE_SPREAD = 0.002
+# A change of shape counts once it is this many deviations, in a mean over about this long.
+_DEVIATIONS, _DRIFT_TIME = 3.5, 0.3
 
 
 @dataclass(frozen=True)
@@ -63,8 +61,8 @@ def track(stamps: np.ndarray, landmarks: np.ndarray) -> Track:
     weights = known * 1.0
 
     for _ in range(_ROUNDS):
-        steady = smooth(stamps, apertures[:, None], 1.2 * noise, PINCHING)[:, 0]
-        fitted, slopes = _regress(local, weights, steady)
+        steady = steady_apertures(stamps, apertures, 1.2 * noise)
+        fitted, slopes = _regress(local, weights, steady, noise)
         shapes = fitted + _drift(stamps, local - fitted, weights, noise)
         noise = _noise(local - shapes, known)
         misfit = ((local - shapes) ** 2).sum(axis=2) / (_OUTLIER * noise) ** 2
@@ -78,6 +76,13 @@ def track(stamps: np.ndarray, landmarks: np.ndarray) -> Track:
 
     origins = _mean(points - shapes @ rotations.swapaxes(1, 2), weights) + lost[:, None]
     return Track(rotations, origins, shapes, apertures, noise)
+
+
+def steady_apertures(stamps: np.ndarray, apertures: np.ndarray, noise: float) -> np.ndarray:
+    """Smooth (T,) apertures. That shrinks every step, so a second pass adds back what it took."""
+    values = apertures[:, None]
+    taken = (values - smooth(stamps, values, noise, _PINCHING)).clip(-3 * noise, 3 * noise)
+    return smooth(stamps, values + taken / 2, noise, _PINCHING)[:, 0]
 
 
 def _typical(landmarks: np.ndarray) -> np.ndarray:
@@ -119,14 +124,23 @@ def _in_hand(
 
 
 def _regress(
-    local: np.ndarray, weights: np.ndarray, apertures: np.ndarray
+    local: np.ndarray, weights: np.ndarray, apertures: np.ndarray, noise: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each frame's shape as linear in its aperture, and the (21, 3) slopes."""
-    basis = np.stack([np.ones(len(local)), apertures - apertures.mean()], axis=1)
-    normal = np.einsum("tl,ti,tj->lij", weights, basis, basis)
-    normal += np.diag([1e-9, _APERTURE_SPREAD**2 * len(local) ** 0.5])
-    terms = np.linalg.solve(normal, np.einsum("tl,ti,tlk->lik", weights, basis, local))
-    return np.einsum("ti,lik->tlk", basis, terms), terms[:, 1]
+    shares = weights / weights.sum(axis=0)
+    mean = (shares[..., None] * local).sum(axis=0)
+    offsets = apertures[:, None] - apertures @ shares
+    spread = (weights * offsets**2).sum(axis=0)[:, None] + 1e-12
+    slopes = _significant(
+        ((weights * offsets)[..., None] * local).sum(axis=0) / spread, noise**2 / spread
+    )
+    return mean + offsets[..., None] * slopes, slopes
+
+
+def _significant(vectors: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """Return (..., 3) estimates shrunk toward zero, and zero where noise could explain them."""
+    size = (vectors**2).sum(axis=-1, keepdims=True) + 1e-300
+    return np.asarray(vectors * np.maximum(0, 1 - (_DEVIATIONS**2 * variance / size) ** 2))
 
 
 def _drift(stamps: np.ndarray, errors: np.ndarray, weights: np.ndarray, noise: float) -> np.ndarray:
@@ -134,9 +148,7 @@ def _drift(stamps: np.ndarray, errors: np.ndarray, weights: np.ndarray, noise: f
     frames = _DRIFT_TIME / np.median(np.diff(stamps))
     share = gaussian_filter1d(weights, frames, axis=0, mode="constant")[..., None] + 1e-9
     mean = gaussian_filter1d(weights[..., None] * errors, frames, axis=0, mode="constant") / share
-    variance = noise**2 / (2 * np.sqrt(np.pi) * frames * share)
-    size = (mean**2).sum(axis=2, keepdims=True) + 1e-300
-    return np.asarray(mean * np.maximum(0, 1 - _DRIFT_DEVIATIONS**2 * variance / size))
+    return _significant(mean, noise**2 / (2 * np.sqrt(np.pi) * frames * share))
 
 
 def _turn_noise(shapes: np.ndarray, noise: float) -> float:

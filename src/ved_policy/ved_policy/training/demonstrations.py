@@ -76,7 +76,7 @@ def _folder(episode: Episode, config: CloudConfig) -> Path:
     files = [
         (path.resolve(), path.stat().st_size, path.stat().st_mtime_ns) for path in episode.files
     ]
-    key = repr((_CACHE_VERSION, config, rig_of(episode), files))
+    key = repr((_CACHE_VERSION, config.without_cer(), rig_of(episode), files))
     return user_cache_path("ved") / "clouds" / hashlib.sha256(key.encode()).hexdigest()[:32]
 
 

@@ -23,7 +23,7 @@ from ved_robot.mesh import Mesh
 from ved_sim.demonstrator import demonstrate
 from ved_sim.hand.labels import noisy_landmarks, ragged
 from ved_sim.hand.skeleton import Person
-from ved_sim.hand.skin import hand_mesh
+from ved_sim.hand.skin import hand_mesh, paint_skin
 from ved_sim.simulation import Simulation
 
 
@@ -50,6 +50,7 @@ class HandDemonstration:
     Attributes:
         person: Drawn from the seed and the number, unless one is given.
         base_from_camera: Where the camera really is, which is not quite where its rig says.
+        squeezes: Whether the task grips, rather than pushes, as a user tells `ved label`.
     """
 
     def __init__(
@@ -68,6 +69,7 @@ class HandDemonstration:
         self._poses = self.person.facing(pads)
         self._scene = sim.world.mesh.only(range(len(sim.kinematics.links), len(parts[0])))
         self._camera, self.base_from_camera = sim.camera, sim.camera.base_from_camera
+        self.squeezes = sim.script.squeezes
         self.duration = STEP * (len(steps) - 1)
 
     def times(self, rate: float = 1 / STEP) -> np.ndarray:
@@ -95,6 +97,7 @@ class HandDemonstration:
         rng = frame_generator(Stream.CAMERA, self._seed, stamp)
         frame, raster = self._camera.draw(Mesh.join([hand, self._scene]), poses, stamp, rng)
         mask = (raster.nearness > 0) & (raster.faces < len(hand.faces))
+        paint_skin(self.person, frame, raster.nearness, mask)
         fx, fy, cx, cy = frame.intrinsics.pinhole
         pixels = landmarks[:, :2] / landmarks[:, 2:] * (fx, fy) + (cx, cy)
         return HandView(frame, mask, landmarks, pixels, self.gripper(seconds))
@@ -117,7 +120,9 @@ class HandDemonstration:
                 yield view.frame, ragged(view.mask, rng)
 
         stamps = self._start + times
-        return write_hand_episode(path, self._rig, stamps, landmarks, calibration, views())
+        return write_hand_episode(
+            path, self._rig, stamps, landmarks, calibration, views(), squeeze=self.squeezes
+        )
 
     def _place(self, seconds: float) -> tuple[int, int, float]:
         """Return the steps on either side of a moment, and how far between them it is."""
