@@ -87,14 +87,21 @@ def _check_table(check: RigCheck, rig: AnyRig) -> None:
     check.findings.append((good, f"{text} The rig has it at {rig.table_height:g} m."))
 
 
-def _check_arm(check: RigCheck, side: str) -> None:
-    outline, name = check.outlines[side], f"{side} arm".strip()
-    gaps = outline.gaps(check.frame)[outline.interior()]
+def agreement(outline: Outline, frame: Frame) -> tuple[float, float] | None:
+    """Return the shares of the outline's depth that lie on the robot and behind it, if any."""
+    gaps = outline.gaps(frame)[outline.interior()]
     if len(gaps := gaps[np.isfinite(gaps)]) < MIN_PIXELS:
+        return None
+    return float((np.abs(gaps) <= ON_ROBOT).mean()), float((gaps > ON_ROBOT).mean())
+
+
+def _check_arm(check: RigCheck, side: str) -> None:
+    name = f"{side} arm".strip()
+    if (shares := agreement(check.outlines[side], check.frame)) is None:
         text = f"By the rig, the {name} is out of view or has no depth. Try another time with --at."
         check.findings.append((False, text))
         return
-    on, behind = float((np.abs(gaps) <= ON_ROBOT).mean()), float((gaps > ON_ROBOT).mean())
+    on, behind = shares
     check.figures |= {topics.sided(side, "on_robot"): on, topics.sided(side, "behind"): behind}
     text = (
         f"Inside the {name}'s outline, {on:.0%} of the depth is on its model, "

@@ -27,7 +27,7 @@ class Choices(Config):
     width: float | None = Field(None, ge=0, le=MAX_GRIPPER_WIDTH)
 
 
-def camera_topics(bag: Bag, choices: Choices) -> dict[Topic, str]:
+def camera_topics(bag: Bag, choices: Choices, purpose: str = "An episode") -> dict[Topic, str]:
     """Return the bag's name for each of the three camera topics."""
     images, infos = bag.named(RAW, COMPRESSED), bag.named(CAMERA_INFO.type)
     if len(images) < 2 or not infos:
@@ -35,7 +35,7 @@ def camera_topics(bag: Bag, choices: Choices) -> dict[Topic, str]:
             kind == "std_msgs/msg/String" and "camera_info" in n for n, kind in bag.kinds.items()
         )
         raise DataError(
-            "An episode needs a colour image, depth aligned to it (each an Image or a "
+            f"{purpose} needs a colour image, depth aligned to it (each an Image or a "
             f"CompressedImage) and colour's CameraInfo. {bag.describe()}"
             + own
             * "\nThis is RealSense's own recording: play it with camera_file:=."

@@ -1,7 +1,7 @@
 """Reads a ROS 2 bag of any storage, compression and distribution, finished or not.
 
-The messages that ved needs are the same in Humble and Jazzy, so a bag's own definitions, which
-many lack, are never used.
+The standard messages that ved needs are the same in Humble and Jazzy, so a bag's own definitions,
+which many lack, are used only for other types, such as ved's own.
 """
 
 import re
@@ -11,15 +11,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import apsw
 import zstandard
-from rosbags.rosbag2 import Reader, ReaderError
-from rosbags.serde import SerdeError
+from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
 
 from ved_core.bag_metadata import read_bag_metadata
 from ved_core.errors import DataError
-from ved_core.mcap_files import DAMAGE, is_finished, salvage
 from ved_core.messages import TYPES, Message
+from ved_perception.bags.storage import count_messages, is_cut, read_records, reading
 
 _STORAGE = (".mcap", ".db3")
 
@@ -27,22 +26,34 @@ _STORAGE = (".mcap", ".db3")
 class Bag:
     """Each storage file is read alone, since rosbags finds no messages in some bags' folders.
 
+    Args:
+        partial: End the messages where a file is damaged, instead of raising.
+
     Attributes:
         kinds: The type of each topic that has messages.
         cut_off: Whether a file was never finished, and is read up to the cut.
+        lost: How many of the messages that the metadata lists are not in the files.
     """
 
-    def __init__(self, path: Path, files: list[Path], compressed: bool) -> None:
-        self.path, self._files, self._compressed = path, files, compressed
-        self._cut = [f for f in files if f.suffix == ".mcap" and not is_finished(f)]
-        self.cut_off = bool(self._cut)
+    def __init__(self, path: Path, files: list[Path], compressed: bool, partial: bool) -> None:
+        self.path, self._files, self._compressed, self._partial = path, files, compressed, partial
+        self.cut_off, self.lost, self._damage = any(map(is_cut, files)), 0, ""
         self.kinds: dict[str, str] = {}
         self.counts: Counter[str] = Counter()
+        self._definitions: dict[str, str] = {}
+        self._stores: dict[str, Typestore] = {}
         for file in files:
-            for name, kind, count in self._contents(file):
-                if count:
-                    self.kinds[name] = kind
-                    self.counts[name] += count
+            for (name, kind, definition), count in count_messages(file).items():
+                self.kinds[name], self._definitions[kind] = kind, definition
+                self.counts[name] += count
+
+    @property
+    def shortfall(self) -> str:
+        """Why the bag cannot be read to its end, as far as is known yet, or nothing."""
+        if self.lost:
+            listed = self.counts.total() + self.lost
+            return f"The bag is truncated: {self.lost} of its {listed} messages are missing."
+        return "The bag is truncated, or was never finished." if self.cut_off else self._damage
 
     def named(self, *kinds: str) -> list[str]:
         return sorted(name for name, kind in self.kinds.items() if kind in kinds)
@@ -51,53 +62,68 @@ class Bag:
         lines = [
             f"\n  {n} ({self.kinds[n]}, {self.counts[n]} messages)" for n in sorted(self.kinds)
         ]
-        return f"{self.path} holds:{''.join(lines) or ' nothing'}"
+        shortfall = self.shortfall and f"\n{self.shortfall}"
+        return f"{self.path} holds:{''.join(lines) or ' nothing'}{shortfall}"
 
-    def messages(self, names: Collection[str]) -> Iterator[tuple[float, str, Message]]:
-        """Yield the time of recording, topic and message."""
-        for file in self._files:
-            with _reading(file):
-                for nanoseconds, name, data in self._serialized(file, names):
+    def messages(
+        self, names: Collection[str], start: float | None = None
+    ) -> Iterator[tuple[float, str, Message]]:
+        """Yield the time of recording, topic and message, from the time `start` on."""
+        for time, name, data in self.serialized(names, start):
+            yield time, name, self.decode(name, data)
+
+    def serialized(
+        self, names: Collection[str], start: float | None = None
+    ) -> Iterator[tuple[float, str, bytes]]:
+        first = None if start is None else round(start * 1e9)
+        for file in self._files if self.kinds.keys() & names else ():
+            try:
+                for nanoseconds, name, data in read_records(file, names, first):
                     if self._compressed:
-                        data = zstandard.ZstdDecompressor().decompressobj().decompress(data)
-                    yield nanoseconds / 1e9, name, TYPES.deserialize_cdr(data, self.kinds[name])
+                        with reading(file):
+                            data = zstandard.ZstdDecompressor().decompressobj().decompress(data)
+                    yield nanoseconds / 1e9, name, data
+            except DataError as error:
+                if not self._partial:
+                    raise
+                self._damage = f"{str(error).rstrip('.')}."
+                return
 
-    def _contents(self, file: Path) -> list[tuple[str, str, int]]:
-        if file in self._cut:
-            found = Counter(
-                (c.topic, schema.name if schema else "") for schema, c, _ in salvage(file)
-            )
-            return [(*key, count) for key, count in found.items()]
-        with _reading(file), Reader(file) as reader:
-            return [(c.topic, c.msgtype, c.msgcount) for c in reader.connections]
+    def decode(self, name: str, data: bytes) -> Message:
+        kind = self.kinds[name]
+        if kind not in self._stores:
+            self._stores[kind] = self._store_for(kind)
+        with reading(self.path):
+            return self._stores[kind].deserialize_cdr(data, kind)
 
-    def _serialized(self, file: Path, names: Collection[str]) -> Iterator[tuple[int, str, bytes]]:
-        if file in self._cut:
-            yield from (
-                (m.log_time, c.topic, m.data) for _, c, m in salvage(file) if c.topic in names
-            )
-            return
-        with Reader(file) as reader:
-            if wanted := [c for c in reader.connections if c.topic in names]:
-                yield from ((time, c.topic, data) for c, time, data in reader.messages(wanted))
+    def _store_for(self, kind: str) -> Typestore:
+        if kind in TYPES.types:
+            return TYPES
+        store = get_typestore(Stores.EMPTY)
+        try:
+            store.register(get_types_from_msg(self._definitions[kind], kind))
+        except TypesysError:
+            raise DataError(f"{self.path} does not hold the definition of {kind}.") from None
+        return store
 
 
 @contextmanager
-def open_any_bag(path: Path) -> Iterator[Bag]:
-    """Open a folder or a storage file, and check it against what its metadata lists."""
+def open_any_bag(path: Path, *, partial: bool = False) -> Iterator[Bag]:
+    """Open a folder or a storage file. Unless `partial`, it must hold all that it lists."""
     if not path.exists():
         raise DataError(f"{path} does not exist.")
     listing = path if path.name == "metadata.yaml" else path / "metadata.yaml"
     metadata = read_bag_metadata(listing) if listing.is_file() else None
     files = metadata.files if metadata else _storage_files(path)
-    if missing := [file.name for file in files if not file.is_file()]:
+    if (missing := [file.name for file in files if not file.is_file()]) and not partial:
         raise DataError(f"{path} lacks {', '.join(missing)}, which its metadata lists.")
     with TemporaryDirectory() as scratch:
-        plain = [_decompressed(file, Path(scratch)) for file in files]
-        bag = Bag(path, plain, metadata is not None and metadata.compression == "message")
-        if metadata and (lost := (Counter(metadata.counts) - bag.counts).total()):
+        plain = [_decompressed(file, Path(scratch)) for file in files if file.is_file()]
+        bag = Bag(path, plain, metadata is not None and metadata.compression == "message", partial)
+        bag.lost = (Counter(metadata.counts) - bag.counts).total() if metadata else 0
+        if bag.lost and not partial:
             raise DataError(
-                f"{path} lacks {lost} messages that its metadata lists. "
+                f"{path} lacks {bag.lost} messages that its metadata lists. "
                 "To import the rest, name its storage file."
             )
         yield bag
@@ -120,14 +146,6 @@ def _is_storage(file: Path) -> bool:
 def _decompressed(file: Path, scratch: Path) -> Path:
     if file.suffix != ".zstd":
         return file
-    with _reading(file), file.open("rb") as source, (scratch / file.stem).open("wb") as target:
+    with reading(file), file.open("rb") as source, (scratch / file.stem).open("wb") as target:
         zstandard.ZstdDecompressor().copy_stream(source, target)
     return scratch / file.stem
-
-
-@contextmanager
-def _reading(file: Path) -> Iterator[None]:
-    try:
-        yield
-    except (ReaderError, SerdeError, apsw.Error, *DAMAGE) as error:
-        raise DataError(f"{file} is truncated or damaged: {error}") from None

@@ -1,0 +1,1 @@
+"""`ved diagnose bag`: why did this run fail?"""

@@ -1,0 +1,59 @@
+"""How long each stage took to answer each frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ved_core import topics
+from ved_core.assembly import MAX_IMAGE_SKEW
+from ved_core.topics import Topic
+from ved_experiments.bag_diagnosis.log import Log
+from ved_experiments.bag_diagnosis.tracks import nearest
+
+# A frame that seems older than this when it is published is stamped by some other clock.
+_OTHER_CLOCK = 60.0
+
+
+@dataclass(frozen=True)
+class Latency:
+    """Seconds for each of the log's frames, with NaN where a stage gave no answer.
+
+    Attributes:
+        total: From the frame to its chunk.
+        exact: The times are those of publishing, on the wall clock, and not those of recording.
+    """
+
+    stages: dict[str, np.ndarray]
+    total: np.ndarray
+    exact: bool
+
+
+def measure_latency(log: Log) -> Latency:
+    frames, exact = log.frames, any(map(len, log.published.values()))
+
+    def times(topic: Topic) -> np.ndarray:
+        track = log.published[topic.absolute_name] if exact else log.arrivals[topic]
+        if not len(track):
+            return np.full(len(frames), np.nan)
+        index = nearest(track.stamps, frames)
+        is_its = np.abs(track.stamps[index] - frames) <= MAX_IMAGE_SKEW
+        return np.where(is_its, track["time"][index], np.nan)
+
+    chunks = np.fmax.reduce([times(topics.ACTION_CHUNK.of(side)) for side in log.arms])
+    if log.is_rope:
+        images, states = times(topics.COLOR), times(topics.ROPE_STATE)
+        decided = np.isfinite(times(topics.ROPE_DECISION))
+        stages = {
+            "rope_detector": states - images,
+            "rope_executor": np.where(decided, np.nan, chunks - states),
+            "subgoal_planner": np.where(decided, chunks - states, np.nan),
+        }
+    else:
+        images = np.maximum(times(topics.COLOR), times(topics.DEPTH))
+        clouds = times(topics.CLOUD)
+        stages = {"canonicalizer": clouds - images, "policy": chunks - clouds}
+    total, age = chunks - images, images - frames
+    is_live = not (log.source.note.simulated_time or (log.source.rig and log.source.rig.simulated))
+    if is_live and (np.abs(age) < _OTHER_CLOCK).any():
+        stages, total = {"camera": age, **stages}, total + age
+    return Latency({name: t for name, t in stages.items() if np.isfinite(t).any()}, total, exact)
