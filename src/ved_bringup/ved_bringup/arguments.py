@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
-from ved_bringup.camera_arguments import SAM2, CameraArguments
+from ved_bringup.camera_arguments import EXTERNAL, REALSENSE, SAM2, CameraArguments
 from ved_core.chunks import Ensemble
 from ved_core.errors import ConfigError
 
@@ -16,7 +16,13 @@ class Arguments(CameraArguments):
     camera: Literal["sim", "realsense", "bag", "external"] = Field(
         "sim", description="Where frames come from."
     )
-    bag: str | None = Field(None, description="The bag's folder, with camera:=bag.")
+    bag: str | None = Field(None, description="The bag's folder, to replay or with camera:=bag.")
+    loop: bool = Field(False, description="Replay the bag again and again.")
+    offset: float = Field(0.0, ge=0, le=1e6, description="Seconds of the bag to skip.")
+    rate: float = Field(1.0, ge=0.01, le=100, description="How many times faster to replay.")
+    player: Literal["ved", "external"] = Field(
+        "ved", description="external leaves the playing to `ros2 bag play --clock`."
+    )
     arm: Literal["sim", "ur", "none"] = Field("sim", description="The arm that follows the chunks.")
     robot_ip: str | None = Field(None, description="With arm:=ur, the controller's address.")
     left_ip: str | None = Field(None, description="With arm:=ur and two arms, the left one's.")
@@ -52,19 +58,32 @@ class Arguments(CameraArguments):
 
 
 class Launch(NamedTuple):
-    """`setup` names a module of `ved_bringup.graph`. `without` has the arguments not taken."""
+    """
+    Attributes:
+        setup: A module of `ved_bringup.graph`.
+        without: The arguments that are not taken.
+        from_bag: The arguments whose defaults are those of a recorded run.
+    """
 
     setup: str
     without: tuple[str, ...]
+    from_bag: tuple[str, ...] = ()
 
 
 _ROPE = ("planner", "detector")
 _POLICY = ("policy", "mask", "start", "fast", "replan_period", "ensemble", *SAM2)
+_REPLAY = ("loop", "offset", "rate", "player")
+_LIVE = ("camera", *REALSENSE, *EXTERNAL, "arm", "robot_ip", "left_ip", "right_ip")
 LAUNCHES = {
-    "rotate_plate": Launch("policy", ("task", *_ROPE)),
-    "policy": Launch("policy", _ROPE),
-    "rope": Launch("rope", ("task", *_POLICY)),
-    "record": Launch("record", ("bag", "episodes", "clock", *_POLICY, *_ROPE)),
+    "rotate_plate": Launch("policy", ("task", *_ROPE, *_REPLAY)),
+    "policy": Launch("policy", (*_ROPE, *_REPLAY)),
+    "rope": Launch("rope", ("task", *_POLICY, *_REPLAY)),
+    "record": Launch("record", ("bag", "episodes", "clock", *_POLICY, *_ROPE, *_REPLAY)),
+    "replay": Launch(
+        "replay",
+        (*_LIVE, "task", "episodes", "start", "replan_period", "ensemble"),
+        from_bag=("seed", "fast", "detector"),
+    ),
 }
 
 

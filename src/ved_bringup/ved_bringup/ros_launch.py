@@ -17,7 +17,7 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import LaunchContext, LaunchDescription
-from ved_bringup.arguments import Arguments, argument_names
+from ved_bringup.arguments import LAUNCHES, Arguments, argument_names
 from ved_bringup.graph import make_graph
 from ved_bringup.graph.spec import NodeSpec
 from ved_core.errors import VedError
@@ -27,7 +27,8 @@ def describe(launch: str) -> LaunchDescription:
     declarations = []
     for name in argument_names(launch):
         field = Arguments.model_fields[name]
-        default = "" if field.default is None else str(field.default)
+        is_open = field.default is None or name in LAUNCHES[launch].from_bag
+        default = "" if is_open else str(field.default)
         declarations.append(
             DeclareLaunchArgument(name, default_value=default, description=field.description)
         )

@@ -6,7 +6,9 @@ from ved_core.errors import ConfigError
 
 
 def command(
-    name: Annotated[str, Argument(metavar="NAME", help="rotate_plate, policy, rope or record.")],
+    name: Annotated[
+        str, Argument(metavar="NAME", help="rotate_plate, policy, rope, record or replay.")
+    ],
     arguments: Annotated[list[str] | None, Argument(metavar="[ARGUMENT:=VALUE]...")] = None,
 ) -> None:
     """Start the node graph, as `ros2 launch ved_bringup NAME.launch.py` does."""

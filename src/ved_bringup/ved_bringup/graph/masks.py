@@ -9,6 +9,7 @@ from ved_bringup.graph.spec import Parameter
 from ved_core.cloud_config import Embodiment
 from ved_core.errors import ConfigError
 from ved_core.extras import require_extra
+from ved_core.topics import Topic, observed
 from ved_perception.sam2.settings import MODEL, Prompt, Sam2Settings
 
 
@@ -18,6 +19,10 @@ class Masking:
 
     needs_joints: bool
     parameters: dict[str, Parameter]
+
+    def inputs(self, embodiment: Embodiment) -> list[Topic]:
+        """Return the topics that the canonicalizer needs."""
+        return observed(gripper=self.needs_joints or embodiment.has_cer, joints=self.needs_joints)
 
 
 def choose_mask(args: Arguments, embodiment: Embodiment) -> Masking:

@@ -1,11 +1,12 @@
 """The set-up in which a point-cloud policy drives one arm."""
 
+from pathlib import Path
+
 from ved_bringup.arguments import Arguments
 from ved_bringup.graph.arms import add_arms, check_arms, check_made_for
 from ved_bringup.graph.cameras import add_camera, choose_rig, open_bag
-from ved_bringup.graph.masks import choose_mask
+from ved_bringup.graph.masks import Masking, choose_mask
 from ved_bringup.graph.spec import Builder, Graph
-from ved_core import topics
 from ved_core.model_file import read_card
 from ved_core.rig import Rig, load_rig
 from ved_policy.shipped import find_model
@@ -22,19 +23,14 @@ def build(launch: str, args: Arguments) -> Graph:
     embodiment = card.cloud.embodiment
     masking = choose_mask(args, embodiment)
     if bag:
-        joints = masking.needs_joints
-        bag.require(*topics.observed(gripper=joints or embodiment.has_cer, joints=joints))
+        bag.require(*masking.inputs(embodiment))
     rig = choose_rig(args, bag, Rig, load_rig)
     if args.arm != "none":
         card.check_tool(rig)
     check_made_for(args, rig, card.rig, "policy")
 
     graph = Builder(args, rig)
-    # Someone else's camera may publish best effort, which a reliable subscriber never hears.
-    reliable = args.camera != "external"
-    own = dict(masking.parameters, model=str(model), reliable=reliable)
-    graph.add("ved_perception", "canonicalizer", False, **own)
-    graph.add("ved_policy", "policy", model=str(model), seed=args.seed, fast=args.fast)
+    add_policy(graph, model, masking)
     is_demo = launch == "rotate_plate" and graph.episodes > 0
     record = graph.add_recorder(by_default=is_demo, model=model, replan_period=card.replan_period)
     add_camera(graph, bag)
@@ -53,3 +49,13 @@ def build(launch: str, args: Arguments) -> Graph:
             peers=graph.so_far(),
         )
     return graph.finish("policy.rviz")
+
+
+def add_policy(graph: Builder, model: Path, masking: Masking) -> None:
+    """Add the nodes that turn frames into chunks."""
+    args = graph.args
+    # Someone else's camera may publish best effort, which a reliable subscriber never hears.
+    reliable = args.camera != "external"
+    own = dict(masking.parameters, model=str(model), reliable=reliable)
+    graph.add("ved_perception", "canonicalizer", False, **own)
+    graph.add("ved_policy", "policy", model=str(model), seed=args.seed, fast=args.fast)

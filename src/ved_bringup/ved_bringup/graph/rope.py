@@ -1,5 +1,7 @@
 """The set-up in which two arms drag a rope."""
 
+from pathlib import Path
+
 from ved_bringup.arguments import Arguments
 from ved_bringup.graph.arms import add_arms, check_arms, check_made_for
 from ved_bringup.graph.cameras import add_camera, choose_rig, open_bag
@@ -21,11 +23,8 @@ def build(launch: str, args: Arguments) -> Graph:
     method, model = find_planner(args.planner or "search", None, rig)
     check_made_for(args, rig, read_card(model).rig, "planner")
 
-    graph, reliable = Builder(args, rig), args.camera != "external"
-    graph.add("ved_perception", "rope_detector", method=args.detector, reliable=reliable)
-    graph.add(
-        "ved_dlo_planner", "subgoal_planner", planner=method, model=str(model), seed=args.seed
-    )
+    graph = Builder(args, rig)
+    add_planning(graph, method, model)
     graph.add("ved_dlo_planner", "rope_executor")
     record = graph.add_recorder(by_default=False, model=model, replan_period=STEP)
     add_camera(graph, bag)
@@ -42,3 +41,12 @@ def build(launch: str, args: Arguments) -> Graph:
             peers=graph.so_far(),
         )
     return graph.finish("rope.rviz")
+
+
+def add_planning(graph: Builder, method: str, model: Path) -> None:
+    """Add the nodes that find the rope and choose its drags."""
+    args, reliable = graph.args, graph.args.camera != "external"
+    graph.add("ved_perception", "rope_detector", method=args.detector, reliable=reliable)
+    graph.add(
+        "ved_dlo_planner", "subgoal_planner", planner=method, model=str(model), seed=args.seed
+    )

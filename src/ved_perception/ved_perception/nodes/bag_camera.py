@@ -5,9 +5,9 @@ from pathlib import Path
 
 from ved_core import messages, topics
 from ved_core.assembly import MAX_IMAGE_SKEW
-from ved_core.episodes import Episode
 from ved_core.errors import DataError
 from ved_core.messages import Message
+from ved_perception.bags.run import Run, open_run
 from ved_ros.conversions import calibration_message, clock_message
 from ved_ros.node import Node, run_node
 from ved_ros.readiness import wait_for_nodes
@@ -19,13 +19,18 @@ MAX_PAUSE = 1.0
 
 
 class BagCamera(Node):
-    def __init__(self) -> None:
-        super().__init__("bag_camera")
-        self._episode = Episode(Path(self.setting("bag", "", "The bag's folder.")))
+    def __init__(self, name: str = "bag_camera") -> None:
+        super().__init__(name)
+        self.path = Path(self.setting("bag", "", "The bag's folder."))
         self._lockstep = self.setting("lockstep", True, "Wait for each frame's chunk.")
-        self._topics = topics.observed(gripper=True, joints=True)
+        self._offset = self.setting("offset", 0.0, "Seconds to skip at the start.")
+        self._rate = self.setting("rate", 1.0, "How many times faster than it was recorded.")
+        self._loop = self.setting("loop", False, "Start again at the end.")
+        states = (topics.GRIPPER_POSE, topics.GRIPPER_WIDTH, topics.JOINT_STATES)
+        self.inputs = [topic.of(side) for side in self.any_rig.arms for topic in states]
+        self.inputs += topics.observed(gripper=False, joints=False)
         self._answered, self._usable = -1.0, 0
-        self.advertise(*self._topics, topics.CLOCK, topics.TF_STATIC)
+        self.advertise(*self.inputs, topics.CLOCK, topics.TF_STATIC)
         self.publish({topics.TF_STATIC: calibration_message(self.any_rig)})
         if len(self.any_rig.arms) == 1:
             self._answer = "chunk"
@@ -35,11 +40,25 @@ class BagCamera(Node):
             self.subscribe(topics.ROPE_STATE, lambda m: self._on_answer(m, not m.problem))
 
     def run(self) -> int:
-        wait_for_nodes(self)
+        with open_run(self.path) as run:
+            wait_for_nodes(self)
+            self._play(run)
+            while self._loop:
+                self._play(run)
+        return 0
+
+    def send(self, topic: topics.Topic, data: bytes) -> None:
+        self.publish_serialized(topic, data)
+
+    def _play(self, run: Run) -> None:
+        self._answered, self._usable, frames = -1.0, 0, 0
         sent = {topics.COLOR: -1.0, topics.DEPTH: -1.0}
         previous, due = None, time.monotonic()
-        for recorded, topic, data in self._episode.serialized(self._topics):
-            due += min(recorded - (previous or recorded), MAX_PAUSE)
+        for recorded, topic, data in run.played(self.inputs, self._offset):
+            due += min(recorded - (previous or recorded), MAX_PAUSE) / self._rate
+            if topic in sent:
+                # A player that is behind must still hear its answers, and a request to stop.
+                due = max(due, time.monotonic() + 0.001)
             self.spin_until(lambda: False, due - time.monotonic())
             if topic in sent:
                 if self._lockstep and sent[topic] <= min(sent.values()) + MAX_IMAGE_SKEW:
@@ -47,19 +66,18 @@ class BagCamera(Node):
                 sent[topic] = messages.stamp_of(messages.deserialize(topic, data))
             if recorded != previous:
                 self.publish({topics.CLOCK: clock_message(recorded)})
-            self.publish_serialized(topic, data)
-            previous = recorded
+            self.send(topic, data)
+            previous, frames = recorded, frames + (topic == topics.COLOR)
         self._wait_for_answer(min(sent.values()))
         # Let other subscribers take the last chunk too.
         self.spin_until(lambda: False, 0.5)
 
-        frames = self._episode.count(topics.COLOR)
         if not self._usable:
             raise DataError(
                 f"None of the bag's {frames} frames gave a {self._answer}; see the errors above."
             )
-        print(f"{self._usable} of the bag's {frames} frames gave a {self._answer}.", flush=True)
-        return 0
+        outcome = f"{self._usable} of the bag's {frames} frames gave a {self._answer}."
+        print(f"{outcome} {run.bag.shortfall}".strip(), flush=True)
 
     def _wait_for_answer(self, stamp: float) -> None:
         self.spin_until(lambda: self._answered >= stamp - MAX_IMAGE_SKEW, ANSWER_TIMEOUT)

@@ -1,13 +1,11 @@
 """Publishes an arm as ROS tools expect it: description, joint states and tf."""
 
-from xml.etree import ElementTree
-
 import numpy as np
 
 from ved_core import messages, topics
 from ved_core.frames import ArmState, GripperState
-from ved_robot.description import with_side
-from ved_robot.kinematics import JOINT_NAMES, Joint, Kinematics, finger_angle
+from ved_robot.kinematics import JOINT_NAMES, Kinematics, finger_angle
+from ved_robot.nodes.model_publisher import ModelPublisher
 from ved_ros.node import Node
 
 
@@ -16,14 +14,9 @@ class StatePublisher:
 
     def __init__(self, node: Node, kinematics: Kinematics, side: str) -> None:
         self._node, self._kinematics, self._side = node, kinematics, side
-        self._moving = [joint for joint in kinematics.tree if joint.source is not None]
         own = (topics.JOINT_STATES, topics.GRIPPER_POSE, topics.GRIPPER_WIDTH)
-        description = topics.ROBOT_DESCRIPTION.of(side)
-        node.advertise(*(topic.of(side) for topic in own), description, topics.TF, topics.TF_STATIC)
-        urdf = ElementTree.tostring(with_side(kinematics.description, side), encoding="unicode")
-        fixed = {self._edge(j): j.origin for j in kinematics.tree if j.source is None}
-        node.publish({description: messages.make("std_msgs/String", urdf)})
-        node.publish({topics.TF_STATIC: messages.tf_message(0, fixed)})
+        node.advertise(*(topic.of(side) for topic in own))
+        self._model = ModelPublisher(node, kinematics, side)
         self._stamp = -np.inf
 
     def publish(self, state: ArmState) -> None:
@@ -40,9 +33,4 @@ class StatePublisher:
         joints = messages.joints_message(stamp, names, list(positions))
         own = {topics.JOINT_STATES: joints, **messages.gripper_messages(stamp, gripper)}
         self._node.publish({topic.of(self._side): message for topic, message in own.items()})
-        if self._node.has_subscribers(topics.TF):
-            edges = {self._edge(j): j.parent_from_child(positions) for j in self._moving}
-            self._node.publish({topics.TF: messages.tf_message(stamp, edges)})
-
-    def _edge(self, joint: Joint) -> tuple[str, str]:
-        return topics.sided(self._side, joint.parent), topics.sided(self._side, joint.child)
+        self._model.publish(stamp, positions)
