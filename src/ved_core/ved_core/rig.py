@@ -11,7 +11,9 @@ from ved_core.errors import ConfigError, DataError
 from ved_core.poses import pose_from_quaternion
 
 SIMULATED_RIG = Path(__file__).with_name("rigs") / "simulated_ur5e.yaml"
-SIMULATED_UR3E_RIG = SIMULATED_RIG.with_name("simulated_ur3e.yaml")
+SIMULATED_UR3E_RIG = SIMULATED_RIG.with_stem("simulated_ur3e")
+MOVED_CAMERA_RIG = SIMULATED_RIG.with_stem("simulated_moved_camera")
+_SHIPPED_RIGS = {path.stem: path for path in (SIMULATED_RIG, SIMULATED_UR3E_RIG, MOVED_CAMERA_RIG)}
 
 Angle = Annotated[float, Field(ge=-2 * np.pi, le=2 * np.pi)]
 
@@ -96,8 +98,10 @@ class Rig(Cell):
 
 
 def load_rig(path: Path | str | None = None) -> Rig:
-    """Load a rig file, or by default the simulated rig."""
+    """Load a rig file or a shipped rig by its name. The default is the simulated UR5e."""
     path = Path(path or SIMULATED_RIG).expanduser()
+    if not path.is_file():
+        path = _SHIPPED_RIGS.get(str(path), path)
     values = read_yaml(path)
     if isinstance(values, dict) and "left" in values:
         raise ConfigError(f"{path} describes two arms, which only the rope uses.")

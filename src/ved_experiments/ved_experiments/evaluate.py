@@ -31,6 +31,8 @@ Watcher = Callable[[Frame, np.ndarray, ActionChunk], None]
 
 @dataclass(frozen=True)
 class Trial:
+    """`mask` says whether the robot is removed from clouds: by default, as in training."""
+
     task: str
     model: Path
     rig: Rig
@@ -39,6 +41,7 @@ class Trial:
     fast: bool = False
     replan_period: float | None = None
     ensemble: Ensemble | None = None
+    mask: bool | None = None
 
 
 class Rollout:
@@ -49,7 +52,7 @@ class Rollout:
         self._policy = Policy.load(trial.model, seed=trial.seed, fast=trial.fast)
         card, rig = self._policy.card.executed_with(trial.replan_period, trial.ensemble), trial.rig
         self._sim = Simulation(trial.task, rig)
-        self._canonicalizer = Canonicalizer(card.cloud, rig)
+        self._canonicalizer = Canonicalizer(card.cloud, rig, mask=trial.mask)
         self._executor = Executor(rig, ARM_PERIOD, card.replan_period, LATENCY, card.ensemble)
 
     def run(self, index: int, watcher: Watcher | None = None) -> Outcome:

@@ -17,8 +17,11 @@ from ved_core.poses import invert, transform
 from ved_core.rig import Rig
 from ved_perception.cer import cer_points
 from ved_perception.masks import RobotMasker, dilate
+from ved_perception.oracle import robot_drawer
 from ved_perception.table import TABLE_MARGIN, levelled, sample_points
 from ved_perception.voxels import frame_to_rise_voxels, frame_to_voxels
+
+_UNMOVED = np.eye(4)
 
 
 @dataclass(frozen=True)
@@ -143,6 +146,14 @@ def scene_voxels(
 
 
 def append_cer(
-    points: np.ndarray, pose: np.ndarray, width: float, config: CloudConfig
+    points: np.ndarray,
+    pose: np.ndarray,
+    width: float,
+    config: CloudConfig,
+    moved: np.ndarray = _UNMOVED,
 ) -> np.ndarray:
-    return np.concatenate([points, cer_points(pose, width, config.voxel_size)])
+    """`points` and `pose` are in the configured frame, or have been `moved` from it."""
+    if config.cer.rig is None:
+        return np.concatenate([points, cer_points(pose, width, config.voxel_size, config.cer)])
+    robot = robot_drawer(config.cer.rig, config.crop, config.voxel_size)
+    return np.concatenate([points, transform(moved, robot(invert(moved) @ pose, width))])

@@ -6,8 +6,7 @@ import numpy as np
 
 from ved_core.chunks import STEP
 from ved_core.motion import interpolate, separation
-from ved_robot.description import GRIPPER_OPENING
-from ved_sim.arm import GRIPPER_SPEED
+from ved_robot.description import GRIPPER_OPENING, GRIPPER_SPEED
 
 
 class Script:

@@ -3,7 +3,8 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from ved_bringup.commands import EnsembleOption, Jobs, Json, Overwrite, RigFile, Seed, Task, show
+from ved_bringup.commands import EnsembleOption, Jobs, Json, Overwrite, Seed, Task, show
+from ved_core.errors import ConfigError
 from ved_core.files import refuse_to_overwrite
 
 FILMED_EPISODES = 5
@@ -23,7 +24,14 @@ def command(
     fast: Annotated[bool, Option("--fast", help="Sample with fewer steps.")] = False,
     replan_period: Annotated[float | None, Option(help="In seconds. Default: the model's.")] = None,
     ensemble: EnsembleOption = None,
-    rig: RigFile = None,
+    mask: Annotated[
+        Literal["urdf", "none"] | None,
+        Option(help="How the robot is removed from clouds. Default: as the model was trained."),
+    ] = None,
+    rig: Annotated[
+        Path | None,
+        Option(help="A rig file, simulated_ur3e or simulated_moved_camera. Default: the UR5e."),
+    ] = None,
     jobs: Jobs = None,
     overwrite: Overwrite = False,
     as_json: Json = False,
@@ -39,11 +47,18 @@ def command(
     check_task(task)
     model, loaded_rig = find_model(policy or task), load_rig(rig)
     # Before the slow imports, so that a mistake is answered at once.
-    read_card(model).executed_with(replan_period, ensemble)
+    embodiment = read_card(model).executed_with(replan_period, ensemble).cloud.embodiment
+    if mask == "urdf" and not embodiment.masked:
+        raise ConfigError(
+            f"--mask urdf contradicts the model, which was trained on '{embodiment}' clouds."
+        )
     from ved_experiments.evaluate import Trial, evaluate, film
     from ved_sim.simulation import Start
 
-    trial = Trial(task, model, loaded_rig, seed, Start(start), fast, replan_period, ensemble)
+    masked = None if mask is None else mask == "urdf"
+    trial = Trial(
+        task, model, loaded_rig, seed, Start(start), fast, replan_period, ensemble, masked
+    )
     if video:
         film(trial, min(episodes, FILMED_EPISODES), video)
     tally = evaluate(trial, episodes, jobs)

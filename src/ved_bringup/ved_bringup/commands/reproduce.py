@@ -1,5 +1,6 @@
 """`ved reproduce TABLE`. Each table is one command of `app`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +13,64 @@ app = Typer(
     subcommand_metavar="TABLE",
     no_args_is_help=True,
 )
+
+# The tables of the VED paper share both folders.
+TABLES, WORK = Path("runs/reproduce/tables"), Path("runs/reproduce/work")
+Out = Annotated[Path, Option(help="The folder for the table and its cells, which are small.")]
+Work = Annotated[Path, Option(help="The folder for demonstrations and models.")]
+
+
+def command_line(table: str, **options: list[str] | int | None) -> str:
+    """Return the command that makes the same cells, whatever the machine and the folders."""
+    words = ["ved", "reproduce", table]
+    for name, given in options.items():
+        for value in given if isinstance(given, list) else [given] * (given is not None):
+            words += [f"--{name}", str(value)]
+    return shlex.join(words)
+
+
+def _add_success_table(name: str, summary: str) -> None:
+    @app.command(name, help=summary)
+    def command(
+        out: Out = TABLES,
+        work: Work = WORK,
+        task: Annotated[list[str] | None, Option(help="Only this task. Can be repeated.")] = None,
+        variant: Annotated[
+            list[str] | None, Option(help="Only this variant. Can be repeated.")
+        ] = None,
+        run: Annotated[bool, Option(help="Make missing cells, or only write the table.")] = True,
+        episodes: Annotated[int, Option(help="For each cell.")] = 100,
+        demonstrations: Annotated[int, Option(help="For each task.")] = 50,
+        steps: Annotated[int | None, Option(help="For each model. Default: ved train's.")] = None,
+        seed: Annotated[int, Option(help="Draws the scenes of the evaluation.")] = 0,
+        jobs: Jobs = None,
+        as_json: Json = False,
+    ) -> None:
+        from ved_experiments.tables import paper
+        from ved_experiments.tables.engine import Engine
+        from ved_experiments.tables.reproduce import reproduce
+        from ved_experiments.tables.success import Budget
+
+        table = paper.TABLES[name]
+        rows = table.chosen(task or [], variant or [])
+        sizes = {
+            "episodes": episodes,
+            "demonstrations": demonstrations,
+            "steps": steps,
+            "seed": seed,
+        }
+        budget = Budget.parse(sizes, f"ved reproduce {name}")
+        line = command_line(name, task=task, variant=variant, **sizes)
+        report = reproduce(table, rows if run else [], budget, Engine(out, work, line, jobs))
+        text = f"{report.as_markdown()}\n\nThis table, its plot and its JSON are in {out}."
+        show(as_json, report.as_json() | {"out": out}, text)
+
+
+_add_success_table(
+    "transfer", "Learn four tasks from hands, with and without the mask and the CER."
+)
+_add_success_table("cer-design", "Compare the CER's shapes, and deploy with and without a mask.")
+_add_success_table("novel-configuration", "Start the arm where no demonstration does.")
 
 
 @app.command()

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from ved_bringup.commands import Jobs, Json, Overwrite, Seed, show
+from ved_core.errors import ConfigError
 from ved_core.files import refuse_to_overwrite
 
 
@@ -17,6 +18,16 @@ def command(
     embodiment: Annotated[
         Literal["raw", "mask", "cer", "mask+cer"], Option(help="What clouds show of the robot.")
     ] = "mask+cer",
+    cer: Annotated[
+        Literal["gripper", "point", "axes", "robot"] | None,
+        Option(help="The CER's shape. Default: gripper."),
+    ] = None,
+    template: Annotated[
+        Path | None, Option(help="A mesh or points to use as the CER: metres, gripper's frame.")
+    ] = None,
+    finger: Annotated[
+        Path | None, Option(help="The template's finger at +x, closed. It is mirrored, and opens.")
+    ] = None,
     decorrelate: Annotated[
         bool, Option(help="Move the CER and teach the way back. Applies to mask+cer.")
     ] = True,
@@ -32,16 +43,27 @@ def command(
     """Train a policy. Repeat the command to resume a run that was interrupted."""
     if not overwrite:
         refuse_to_overwrite(out)
+    if cer and (template or finger):
+        raise ConfigError("A template is a shape of its own, so it does not go with --cer.")
+    from ved_core.cloud_config import Cer
     from ved_core.episodes import find_episodes
+    from ved_perception.templates import read_template
     from ved_policy.training.demonstrations import rig_of
-    from ved_policy.training.recipe import make_recipe
+    from ved_policy.training.recipe import PRESETS, make_recipe
     from ved_policy.training.trainer import train
 
     episodes = find_episodes(folder)
+    rig = rig_of(episodes[0])
+    shape = Cer.named(cer or "gripper", rig)
+    if template or finger:
+        size = PRESETS[preset](rig).cloud.voxel_size
+        body, moving = (read_template(path, size) if path else () for path in (template, finger))
+        shape = Cer(shape="template", body=body, finger=moving)
     recipe = make_recipe(
         preset,
-        rig_of(episodes[0]),
+        rig,
         embodiment,
+        cer=shape,
         decorrelate=decorrelate,
         steps=steps,
         batch_size=batch_size,

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ved_core.config import Config
-from ved_core.files import whole
+from ved_experiments.reports import percentages, write_files
 from ved_experiments.rope.results import RopeTally
 
 # The paper's sweep compares whole methods, and leaves its ablations out.
@@ -58,33 +58,23 @@ def as_table(cells: list[Cell]) -> str:
 
 
 def write_report(folder: Path, cells: list[Cell]) -> None:
-    texts = {"results.json": json.dumps(as_json(cells)), "table.md": as_table(cells)}
-    for name, text in texts.items():
-        with whole(folder / name) as draft:
-            draft.write_text(text + "\n", encoding="utf-8")
-    plots = {
+    files: dict[str, str | Figure] = {
+        "results.json": json.dumps(as_json(cells)),
+        "table.md": as_table(cells),
         "planners.png": _plot_planners(_at_own_setting(cells)),
         "sweep.png": _plot_sweep(cells),
     }
-    for name, figure in plots.items():
-        with whole(folder / name) as draft:
-            figure.savefig(draft, dpi=100)
+    write_files(folder, files)
 
 
 def _at_own_setting(cells: list[Cell]) -> list[Cell]:
     return [c for c in cells if (c.reach, c.clearance) == (cells[0].reach, cells[0].clearance)]
 
 
-def _percentages(cells: list[Cell]) -> tuple[np.ndarray, np.ndarray]:
-    """Return success rates, and the distances to their intervals' ends."""
-    rates, intervals = np.array([c.rate for c in cells]), np.array([c.interval for c in cells])
-    return 100 * rates, 100 * np.abs(intervals.T - rates)
-
-
 def _plot_planners(cells: list[Cell]) -> Figure:
     figure, columns = Figure(figsize=(9, 5.5), layout="constrained"), np.arange(len(cells))
     success, actions = figure.subplots(2, sharex=True)
-    rates, errors = _percentages(cells)
+    rates, errors = percentages(cells)
     success.bar(columns, rates, yerr=errors, color="lightsteelblue", capsize=3)
     success.set(ylim=(0, 103), ylabel="success (%), 95% interval")
     for column, cell in enumerate(cells):
@@ -108,7 +98,7 @@ def _plot_sweep(cells: list[Cell]) -> Figure:
         values = sorted({getattr(cell, swept) for cell in row})
         for name in _SWEPT:
             line = sorted((c for c in row if c.planner == name), key=lambda c: getattr(c, swept))
-            axes.errorbar(values, *_percentages(line), marker=".", capsize=3, label=name)
+            axes.errorbar(values, *percentages(line), marker=".", capsize=3, label=name)
         axes.set(xlabel=f"{swept} (m)", xticks=values)
         axes.grid(alpha=0.3)
     panels[0].set(ylabel="success (%), with its 95% interval")

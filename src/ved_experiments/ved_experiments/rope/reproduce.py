@@ -5,15 +5,15 @@ import sys
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from ved_core.config import Config
-from ved_core.errors import ConfigError, DataError
-from ved_core.files import whole
+from ved_core.errors import ConfigError
 from ved_core.rope_rig import RopeRig
 from ved_dlo_planner.exploration import Exploration, explore
 from ved_dlo_planner.planner_file import write_planner
 from ved_dlo_planner.planners import METHODS
+from ved_experiments.reports import read_record, write_record
 from ved_experiments.rope.model_world import evaluate
 from ved_experiments.rope.report import Cell, write_report
 from ved_experiments.rope.results import RopeTally
@@ -40,7 +40,7 @@ def reproduce(study: Study, out: Path, jobs: int | None = None) -> list[Cell]:
     if not record.exists():
         if out.exists() and any(not path.name.startswith(".") for path in out.iterdir()):
             raise ConfigError(f"{out} holds other files. Choose an empty folder with --out.")
-        _write(record, study)
+        write_record(record, study)
     elif json.loads(record.read_bytes()) != study.model_dump(mode="json"):
         raise ConfigError(f"{out} holds a run with other options. Choose another --out.")
     cells = [cell for rig in rigs for cell in run_setting(study, rig, out, jobs)]
@@ -76,17 +76,5 @@ def run_setting(study: Study, rig: RopeRig, out: Path, jobs: int | None) -> list
         starts = [draw_start(rig, study.seed, index) for index in range(study.episodes)]
         for name in missing:
             outcomes = evaluate(rig, name, model, starts, study.seed, jobs)
-            _write(paths[name], Cell.of(reach, clearance, RopeTally(name, "model", outcomes)))
-    return [_read(path) for path in paths.values()]
-
-
-def _write(path: Path, values: Config) -> None:
-    with whole(path) as draft:
-        draft.write_text(values.model_dump_json())
-
-
-def _read(path: Path) -> Cell:
-    try:
-        return Cell.model_validate_json(path.read_bytes())
-    except ValidationError:
-        raise DataError(f"{path} is not a result. Delete it, and it will be made again.") from None
+            write_record(paths[name], Cell.of(reach, clearance, RopeTally(name, "model", outcomes)))
+    return [read_record(path, Cell) for path in paths.values()]

@@ -1,0 +1,1 @@
+"""The VED paper's tables, made in simulation one cell at a time."""
