@@ -43,6 +43,10 @@ class Batch:
     noise: np.ndarray
     levels: np.ndarray
 
+    @property
+    def inputs(self) -> SparseBatch:
+        return self.clouds
+
 
 class Batches:
     def __init__(
@@ -106,5 +110,5 @@ class Batches:
         # A policy that trusts the calibration drags what it holds by that error at every replan.
         moved = moved @ make_pose((*rng.normal(0, recipe.jitter.calibration, 2), 0))
         if recipe.cloud.embodiment.has_cer:
-            cloud = append_cer(cloud, moved @ pose, demo.widths[step], recipe.cloud)
+            cloud = append_cer(cloud, moved @ pose, demo.widths[step], recipe.cloud, moved)
         return Sample(cloud, moved @ poses, widths)

@@ -9,8 +9,9 @@ from itertools import pairwise
 import numpy as np
 from numba import njit
 
-from ved_core.motion import rotation_about, straight_path, turned
+from ved_core.motion import rotation_about, separation, straight_path, turned
 from ved_core.phases import FREE_PHASES, find_phases
+from ved_core.poses import HALF_TURN
 from ved_core.rig import Rig
 from ved_core.seeds import random_direction
 from ved_policy.training.demonstrations import Demonstration
@@ -67,10 +68,15 @@ class Decorrelator:
         views, config = self._views[step], self._config
         scene = self._demo.scene(views[rng.integers(len(views))])
         obstacles = self._obstacles(scene)
+        elsewhere = config.from_other_steps and rng.random() < config.from_other_steps
+        max_shift = config.max_shift / 2 if elsewhere else config.max_shift
         for _ in range(_TRIES):
+            around = self._demo.poses[rng.integers(len(self._demo))] if elsewhere else target
             turn = rotation_about(random_direction(rng), rng.uniform(0, config.max_angle))
-            pose = turned(turn, target)
-            pose[:3, 3] += random_direction(rng) * config.max_shift * rng.random() ** 0.5
+            pose = turned(turn, around)
+            pose[:3, 3] += random_direction(rng) * max_shift * rng.random() ** 0.5
+            # The CER looks the same after half a turn, so the way back must be the shorter one.
+            pose = min(pose, pose @ HALF_TURN, key=lambda twin: separation(twin, target)[1])
             recovery = self._way_back(pose, target, width, obstacles)
             if recovery is not None:
                 boxes = np.concatenate([gripper_boxes(width), WRIST])

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from pydantic import Field
 
-from ved_core.cloud_config import CloudConfig, Embodiment
+from ved_core.cloud_config import Cer, CloudConfig, Embodiment
 from ved_core.config import Config
 from ved_core.model_file import ModelCard
 from ved_core.rig import Rig
@@ -23,13 +23,20 @@ from ved_robot.description import GRIPPER_OPENING
 
 
 class Decorrelation(Config):
-    """Configuration-decorrelation augmentation. Only `max_shift` is not from the VED paper."""
+    """Configuration-decorrelation augmentation, with the VED paper's probability and limits.
+
+    Attributes:
+        max_shift: The paper gives none.
+        from_other_steps: The share of moves that start at another step's pose, not at their own.
+            The paper has none, and a policy then follows a gripper that is far from its place.
+    """
 
     probability: float = Field(0.5, ge=0, le=1)
     max_shift: float = 0.2
     max_angle: float = np.radians(60)
     max_step: float = 0.02
     max_turn: float = 0.15
+    from_other_steps: float = Field(0, ge=0, le=1)
 
 
 class Jitter(Config):
@@ -95,7 +102,7 @@ def lite(rig: Rig) -> Recipe:
             head=AnchoredConfig(anchors=8, width=256, layers=2),
         ),
         replan_period=0.8,
-        decorrelation=Decorrelation(),
+        decorrelation=Decorrelation(from_other_steps=0.4),
         # No turning: with the robot masked, a task's directions are known only from the frame.
         jitter=Jitter(shift=(0.06, 0.06, 0.0), calibration=0.004),
         schedule=Schedule(
@@ -120,6 +127,7 @@ def lite_diffusion(rig: Rig) -> Recipe:
         network=recipe.network.replace(
             encoder=EncoderConfig(stem=16, blocks=(32, 64)), transformer=transformer, head=head
         ),
+        decorrelation=Decorrelation(),
         schedule=recipe.schedule.replace(steps=20_000, learning_rate=1.5e-3, warmup_steps=300),
     )
 
@@ -155,6 +163,7 @@ def make_recipe(
     rig: Rig,
     embodiment: str = Embodiment.MASK_AND_CER,
     *,
+    cer: Cer | None = None,
     decorrelate: bool = True,
     steps: int | None = None,
     batch_size: int | None = None,
@@ -164,7 +173,7 @@ def make_recipe(
     # The gripper can be moved in a cloud only where the CER stands in for the whole robot.
     decorrelate = decorrelate and embodiment == Embodiment.MASK_AND_CER
     return recipe.replace(
-        cloud=recipe.cloud.replace(embodiment=embodiment),
+        cloud=recipe.cloud.replace(embodiment=embodiment, cer=cer or Cer()),
         decorrelation=recipe.decorrelation if decorrelate else None,
         schedule=recipe.schedule.replace(
             steps=steps or recipe.schedule.steps,
