@@ -43,6 +43,15 @@ def demonstrations(rig, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def hand_demonstrations(rig, tmp_path_factory):
+    from ved_experiments.collect import collect
+
+    folder = tmp_path_factory.mktemp("hand_demonstrations")
+    collect("rotate_plate", rig, 1, folder, jobs=1, demonstrator="hand")
+    return folder
+
+
+@pytest.fixture(scope="session")
 def sim(rig):
     from ved_sim.simulation import Simulation
 
