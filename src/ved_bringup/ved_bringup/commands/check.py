@@ -1,26 +1,63 @@
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from ved_bringup.commands import Json, Overwrite, show
+from ved_bringup.commands import Jobs, Json, Overwrite, show
 from ved_core.errors import ConfigError
 from ved_core.files import refuse_to_overwrite
 
 
 def command(
-    rig: Annotated[Path, Argument(metavar="RIG", help="The rig file.")],
+    path: Annotated[Path, Argument(metavar="DIR|RIG", help="Demonstrations, or a rig file.")],
     recording: Annotated[
-        Path | None, Option(help="An episode with the arm in view, from `ved launch record`.")
+        Path | None, Option(help="For a rig: an episode with the arm in view.")
     ] = None,
     at: Annotated[float | None, Option(min=0, help="Seconds into it. Default: half.")] = None,
     policy: Annotated[str, Option(help="The model whose cloud is shown.")] = "rotate_plate",
     out: Annotated[Path, Option(help="The picture to write.")] = Path("check.png"),
     cloud: Annotated[Path | None, Option(help="Also write the cloud: .ply or .npy.")] = None,
     overwrite: Overwrite = False,
+    jobs: Jobs = None,
     as_json: Json = False,
 ) -> None:
-    """Compare a rig file with a camera frame. The status is 1 if they disagree."""
+    """Say what is wrong with demonstrations, or with a rig file. If anything, the status is 1."""
+    if not path.is_dir():
+        _check_rig(path, recording, at, policy, out, cloud, overwrite, as_json)
+    elif recording or cloud or at is not None:
+        raise ConfigError(f"--recording, --at and --cloud are for a rig file; {path} is a folder.")
+    else:
+        _check_demonstrations(path, jobs, as_json)
+
+
+def _check_demonstrations(folder: Path, jobs: int | None, as_json: bool) -> None:
+    from ved_perception.checking.folder import check_folder
+
+    checks = check_folder(folder, jobs)
+    found = [(check.path, problem) for check in checks for problem in check.problems]
+    sound = sum(not check.problems for check in checks)
+    values = {
+        "episodes": len(checks),
+        "sound": sound,
+        "frames": sum(check.frames for check in checks),
+        "problems": [{"episode": p.name, "path": p, **asdict(problem)} for p, problem in found],
+    }
+    lines = [f"{path.name}, {problem}" for path, problem in found]
+    show(as_json, values, "\n".join([*lines, f"{sound} of {len(checks)} episodes are sound."]))
+    raise Exit(1 if found else 0)
+
+
+def _check_rig(
+    rig: Path,
+    recording: Path | None,
+    at: float | None,
+    policy: str,
+    out: Path,
+    cloud: Path | None,
+    overwrite: bool,
+    as_json: bool,
+) -> None:
     from ved_core.rig import Rig
     from ved_core.rope_rig import load_any_rig
 

@@ -18,6 +18,8 @@ BONES = tuple(bone for finger in FINGERS for bone in pairwise((WRIST, *finger)))
 # The mean distance from the wrist to the four knuckles.
 PALM_LENGTH = 0.082
 FINGERTIP_RADIUS = 0.008
+# No hand is smaller or larger than this, over the average.
+PLAUSIBLE_SCALES = (0.4, 2.0)
 
 
 def radii(scale: float = 1.0) -> np.ndarray:

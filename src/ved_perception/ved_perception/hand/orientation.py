@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 _DOWN = np.array([0.0, 0.0, -1.0])
 # A pinch is from the side if it leans more than this, and is high enough for a gripper's body to
 # follow it. Any other is from above.
-SIDEWAYS, SIDE_HEIGHT = np.radians(45), 0.04
+SIDEWAYS, SIDE_HEIGHT = np.radians(40), 0.04
 # From the side, a gripper leans this far. Quite level, it would have the arm's wrist in the table.
 SIDE_LEAN = np.radians(70)
 # Tilts up to the first are dropped, and those from the second on are kept as they are.

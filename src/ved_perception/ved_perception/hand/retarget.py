@@ -14,6 +14,7 @@ from ved_perception.hand.landmarks import (
     FINGERS,
     FINGERTIP_RADIUS,
     INDEX_TIP,
+    PLAUSIBLE_SCALES,
     THUMB_TIP,
     hand_scale,
     is_tracked,
@@ -103,7 +104,7 @@ def _check(stamps: np.ndarray, landmarks: np.ndarray) -> None:
     if not (known.any(axis=0).all() and known[:, [THUMB_TIP, INDEX_TIP]].all(axis=1).any()):
         never = np.flatnonzero(~known.any(axis=0)).tolist() or [THUMB_TIP, INDEX_TIP]
         raise DataError(f"No frame has the landmarks {never}.")
-    if not 0.4 < (scale := hand_scale(tracked)) < 2:
+    if not PLAUSIBLE_SCALES[0] <= (scale := hand_scale(tracked)) <= PLAUSIBLE_SCALES[1]:
         raise DataError(
             f"The hand is {scale:.3g} times an adult's size. Landmarks are in metres: "
             "check the depth's units."

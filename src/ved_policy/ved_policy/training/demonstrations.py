@@ -11,8 +11,7 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from ved_core import messages, topics
-from ved_core.assembly import MAX_IMAGE_SKEW, MAX_STATE_GAP, ObservationAssembler
-from ved_core.chunks import STEP
+from ved_core.assembly import MAX_IMAGE_SKEW, MAX_STATE_GAP, EveryStep, ObservationAssembler
 from ved_core.cloud_config import CloudConfig
 from ved_core.episodes import Episode
 from ved_core.errors import DataError
@@ -138,7 +137,7 @@ def observations(
     if joints and not episode.count(topics.JOINT_STATES):
         raise DataError("There are no joint states to render a mask from. Try --embodiment raw.")
     episode.require(*observed)
-    assembler, due = ObservationAssembler(gripper=True, joints=joints), -np.inf
+    assembler, keep = ObservationAssembler(gripper=True, joints=joints), EveryStep()
     masks: deque[messages.Message] = deque(maxlen=30)
     for topic, message in episode.messages([*observed, topics.WIDTH_COMMAND, topics.HAND_MASK]):
         if topic == topics.HAND_MASK:
@@ -149,7 +148,6 @@ def observations(
             continue
         assembler.add(topic, message)
         for color, depth in assembler.ready():
-            if (stamp := messages.stamp_of(color)) >= due - MAX_IMAGE_SKEW:
-                due = (due if stamp < due + STEP else stamp) + STEP
+            if keep(stamp := messages.stamp_of(color)):
                 own = (m for m in masks if abs(messages.stamp_of(m) - stamp) <= MAX_IMAGE_SKEW)
                 yield assembler.observe(color, depth), next(map(messages.mask_of, own), None)

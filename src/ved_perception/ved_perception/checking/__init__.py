@@ -1,0 +1,1 @@
+"""`ved check DIR`: what is wrong with a folder's demonstrations, by episode and frame."""
