@@ -59,7 +59,7 @@ def test_collecting_again_adds_new_scenes(rig, tmp_path):
 
 
 def test_the_manuals_example_is_a_whole_task(rig, tmp_path, monkeypatch):
-    manual = (Path(__file__).parents[3] / "docs/training.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs/tasks.md").read_text()
     (tmp_path / "lift_cube.py").write_text(re.search(r"```python\n(.*?)```", manual, re.S)[1])
     monkeypatch.setattr(tasks, "__path__", [*tasks.__path__, str(tmp_path)])
     # Collecting raises unless the demonstrator succeeds.
