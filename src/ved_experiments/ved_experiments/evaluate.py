@@ -20,6 +20,8 @@ from ved_core.rig import Rig
 from ved_experiments.results import Outcome, Tally
 from ved_experiments.video import Picture, open_video
 from ved_perception.canonicalize import Canonicalizer
+from ved_policy.baselines.config import sees_images
+from ved_policy.baselines.policy import ImagePolicy
 from ved_policy.policy import Policy
 from ved_robot.execution import Executor
 from ved_sim.simulation import Simulation, Start
@@ -49,7 +51,8 @@ class Rollout:
         # Other thread counts round differently, and contact magnifies that into other outcomes.
         torch.set_num_threads(1)
         self._trial = trial
-        self._policy = Policy.load(trial.model, seed=trial.seed, fast=trial.fast)
+        load = ImagePolicy.load if sees_images(read_card(trial.model)) else Policy.load
+        self._policy: ImagePolicy | Policy = load(trial.model, seed=trial.seed, fast=trial.fast)
         card, rig = self._policy.card.executed_with(trial.replan_period, trial.ensemble), trial.rig
         self._sim = Simulation(trial.task, rig)
         self._canonicalizer = Canonicalizer(card.cloud, rig, mask=trial.mask)
@@ -72,14 +75,17 @@ class Rollout:
 
     def _look(self, watcher: Watcher | None) -> None:
         observation = self._sim.observe()
-        try:
-            cloud = self._canonicalizer(observation)
-        except DataError:
-            # As in the graph, an unusable frame gives no chunk.
-            return
-        # A cloud's message has 8-bit colour, and the graph's policy sees no more than that.
-        cloud = points_of(cloud_message(0, "", cloud))
-        chunk = self._policy.act(cloud, observation.frame.stamp, self._trial.rig)
+        if isinstance(self._policy, ImagePolicy):
+            cloud, chunk = np.empty((0, 6), np.float32), self._policy.act(observation.frame)
+        else:
+            try:
+                cloud = self._canonicalizer(observation)
+            except DataError:
+                # As in the graph, an unusable frame gives no chunk.
+                return
+            # A cloud's message has 8-bit colour, and the graph's policy sees no more than that.
+            cloud = points_of(cloud_message(0, "", cloud))
+            chunk = self._policy.act(cloud, observation.frame.stamp, self._trial.rig)
         self._executor.offer(chunk)
         if watcher:
             watcher(observation.frame, cloud, chunk)

@@ -15,6 +15,7 @@ from ved_core.seeds import Stream, frame_generator
 from ved_perception.canonicalize import kept_region, model_from_base
 from ved_perception.table import levelled
 from ved_perception.voxels import cropped
+from ved_policy.baselines.config import refuse_images
 from ved_policy.network.actions import decode_actions
 from ved_policy.network.config import NetworkConfig
 from ved_policy.network.inputs import prepare
@@ -52,6 +53,7 @@ class Policy:
     @classmethod
     def load(cls, path: Path, **options: Any) -> Self:
         card = read_card(path)
+        refuse_images(card, path)
         network = Network(NetworkConfig.parse(card.network, path))
         weights = {name: torch.from_numpy(array) for name, array in read_tensors(path).items()}
         try:

@@ -18,6 +18,12 @@ app = Typer(
 TABLES, WORK = Path("runs/reproduce/tables"), Path("runs/reproduce/work")
 Out = Annotated[Path, Option(help="The folder for the table and its cells, which are small.")]
 Work = Annotated[Path, Option(help="The folder for demonstrations and models.")]
+Tasks = Annotated[list[str] | None, Option(help="Only this task. Can be repeated.")]
+Variants = Annotated[list[str] | None, Option(help="Only this variant. Can be repeated.")]
+Run = Annotated[bool, Option(help="Make missing cells, or only write the table.")]
+Demonstrations = Annotated[int, Option(help="For each task.")]
+Steps = Annotated[int | None, Option(help="For each model. Default: ved train's.")]
+SceneSeed = Annotated[int, Option(help="Draws the scenes of the evaluation.")]
 
 
 def command_line(table: str, **options: list[str] | int | None) -> str:
@@ -34,15 +40,13 @@ def _add_success_table(name: str, summary: str) -> None:
     def command(
         out: Out = TABLES,
         work: Work = WORK,
-        task: Annotated[list[str] | None, Option(help="Only this task. Can be repeated.")] = None,
-        variant: Annotated[
-            list[str] | None, Option(help="Only this variant. Can be repeated.")
-        ] = None,
-        run: Annotated[bool, Option(help="Make missing cells, or only write the table.")] = True,
+        task: Tasks = None,
+        variant: Variants = None,
+        run: Run = True,
         episodes: Annotated[int, Option(help="For each cell.")] = 100,
-        demonstrations: Annotated[int, Option(help="For each task.")] = 50,
-        steps: Annotated[int | None, Option(help="For each model. Default: ved train's.")] = None,
-        seed: Annotated[int, Option(help="Draws the scenes of the evaluation.")] = 0,
+        demonstrations: Demonstrations = 50,
+        steps: Steps = None,
+        seed: SceneSeed = 0,
         jobs: Jobs = None,
         as_json: Json = False,
     ) -> None:
@@ -71,6 +75,62 @@ _add_success_table(
 )
 _add_success_table("cer-design", "Compare the CER's shapes, and deploy with and without a mask.")
 _add_success_table("novel-configuration", "Start the arm where no demonstration does.")
+
+
+@app.command()
+def cue_conflict(
+    out: Out = TABLES,
+    work: Work = WORK,
+    task: Tasks = None,
+    variant: Variants = None,
+    run: Run = True,
+    episodes: Annotated[int, Option(help="For each policy's success.")] = 100,
+    per_pair: Annotated[int, Option(min=1, help="Conflicts for each pair of phases.")] = 20,
+    demonstrations: Demonstrations = 50,
+    steps: Steps = None,
+    seed: SceneSeed = 0,
+    jobs: Jobs = None,
+    as_json: Json = False,
+) -> None:
+    """Find the phases in which six compact policies follow their own arm."""
+    from ved_experiments.diagnosis.cue_conflict_table import TABLE, reproduce
+    from ved_experiments.tables.engine import Engine
+    from ved_experiments.tables.success import Budget
+
+    rows = TABLE.chosen(task or [], variant or [])
+    sizes = {"episodes": episodes, "demonstrations": demonstrations, "steps": steps, "seed": seed}
+    budget = Budget.parse(sizes, f"ved reproduce {TABLE.name}")
+    line = command_line(TABLE.name, task=task, variant=variant, **sizes, **{"per-pair": per_pair})
+    figures, text = reproduce(rows if run else [], budget, per_pair, Engine(out, work, line, jobs))
+    places = f"This table, its matrices and its JSON are in {out}, and the pages in {work}/reports."
+    show(as_json, figures | {"out": out}, f"{text}\n\n{places}")
+
+
+@app.command()
+def sensitivity(
+    out: Out = TABLES,
+    work: Work = WORK,
+    task: Tasks = None,
+    variant: Variants = None,
+    run: Run = True,
+    episodes: Annotated[int, Option(help="To take frames from, in each task.")] = 20,
+    demonstrations: Demonstrations = 50,
+    steps: Steps = None,
+    seed: SceneSeed = 0,
+    jobs: Jobs = None,
+    as_json: Json = False,
+) -> None:
+    """Compare the sensitivity to the robot's body of models trained with and without a mask."""
+    from ved_experiments.diagnosis.sensitivity_table import TABLE, reproduce
+    from ved_experiments.tables.engine import Engine
+    from ved_experiments.tables.success import Budget
+
+    rows = TABLE.chosen(task or [], variant or [])
+    sizes = {"episodes": episodes, "demonstrations": demonstrations, "steps": steps, "seed": seed}
+    budget = Budget.parse(sizes, f"ved reproduce {TABLE.name}")
+    line = command_line(TABLE.name, task=task, variant=variant, **sizes)
+    figures, text = reproduce(rows if run else [], budget, Engine(out, work, line, jobs))
+    show(as_json, figures | {"out": out}, f"{text}\n\nThis table and its JSON are in {out}.")
 
 
 @app.command()

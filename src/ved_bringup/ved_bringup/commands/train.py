@@ -13,7 +13,8 @@ def command(
     folder: Annotated[Path, Argument(metavar="DIR", help="A folder of episodes.")],
     out: Annotated[Path, Option(help="The model file to write.")],
     preset: Annotated[
-        Literal["lite", "lite-diffusion", "rise"], Option(help="The architecture and schedule.")
+        Literal["lite", "lite-diffusion", "rise", "bc-rnn", "diffusion-policy", "act"],
+        Option(help="The architecture and schedule. The last three are baselines on images."),
     ] = "lite",
     embodiment: Annotated[
         Literal["raw", "mask", "cer", "mask+cer"], Option(help="What clouds show of the robot.")
@@ -48,10 +49,13 @@ def command(
     from ved_core.cloud_config import Cer
     from ved_core.episodes import find_episodes
     from ved_perception.templates import read_template
+    from ved_policy.baselines.recipe import BASELINES, baseline_recipe
     from ved_policy.training.demonstrations import rig_of
     from ved_policy.training.recipe import PRESETS, make_recipe
-    from ved_policy.training.trainer import train
+    from ved_policy.training.trainer import AnyRecipe, train
 
+    if preset in BASELINES and (cer or template or finger or embodiment not in ("raw", "mask+cer")):
+        raise ConfigError(f"{preset} sees plain images, so it takes no mask and no CER.")
     episodes = find_episodes(folder)
     rig = rig_of(episodes[0])
     shape = Cer.named(cer or "gripper", rig)
@@ -59,16 +63,20 @@ def command(
         size = PRESETS[preset](rig).cloud.voxel_size
         body, moving = (read_template(path, size) if path else () for path in (template, finger))
         shape = Cer(shape="template", body=body, finger=moving)
-    recipe = make_recipe(
-        preset,
-        rig,
-        embodiment,
-        cer=shape,
-        decorrelate=decorrelate,
-        steps=steps,
-        batch_size=batch_size,
-        seed=seed,
-    )
+    recipe: AnyRecipe
+    if preset in BASELINES:
+        recipe = baseline_recipe(preset, rig, steps=steps, batch_size=batch_size, seed=seed)
+    else:
+        recipe = make_recipe(
+            preset,
+            rig,
+            embodiment,
+            cer=shape,
+            decorrelate=decorrelate,
+            steps=steps,
+            batch_size=batch_size,
+            seed=seed,
+        )
     if result := train(episodes, recipe, out, jobs):
         text = f"Model: {out} (loss {result.loss:.4f})\nLoss curve: {result.loss_curve}"
         show(as_json, asdict(result), text)

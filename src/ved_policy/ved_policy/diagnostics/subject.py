@@ -2,6 +2,7 @@
 
 import re
 import sys
+from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,8 @@ from ved_policy.shipped import find_model
 
 _FACTORY = re.compile(r"(?P<module>.+\.py|\w[\w.]*):(?P<factory>\w+)")
 _VOXEL_SIZE = 0.005
+
+_canonicalizer = lru_cache(maxsize=16)(Canonicalizer)
 
 
 class Subject:
@@ -42,15 +45,12 @@ class Subject:
         self.name, self.rig, self.card = name, rig, card
         self._policy: Any = policy
         self.cloud = _cloud_config(name, policy.sees, rig)
-        self._canonicalizer = self.cloud and Canonicalizer(self.cloud, rig)
-        self._base_from_camera = rig.camera.base_from_camera.matrix()
 
-    def look(self, observation: Observation) -> View:
-        frame = observation.frame
-        if self._canonicalizer is None:
-            return View(frame.stamp, self._base_from_camera.copy(), frame=frame)
-        cloud = self._canonicalizer(observation)
-        return View(frame.stamp, self._base_from_camera.copy(), cloud=cloud)
+    def look(
+        self, observation: Observation, rig: Rig | None = None, mask: np.ndarray | None = None
+    ) -> View:
+        """Return the policy's input. `rig` and `mask` are a recording's own, if it has them."""
+        return make_view(self.cloud, rig or self.rig, observation, mask)
 
     def reset(self) -> None:
         """Make the policy forget what it has seen."""
@@ -76,6 +76,20 @@ class Subject:
         if not (np.isfinite(features).all() and features.any()):
             raise DataError(f"{self.name}: `readout` gave features that are zero, or not finite.")
         return features
+
+
+def make_view(
+    config: CloudConfig | None, rig: Rig, observation: Observation, mask: np.ndarray | None = None
+) -> View:
+    """Return a cloud, or with no `config` the frame. `mask` replaces the rendered one."""
+    frame, base_from_camera = observation.frame, rig.camera.base_from_camera.matrix()
+    if config is None:
+        return View(frame.stamp, base_from_camera, frame=frame)
+    masked = config.embodiment.masked
+    canonicalizer = _canonicalizer(config, rig, mask=masked and mask is None)
+    scene = canonicalizer.scene(observation, mask if masked else None)
+    cloud = canonicalizer.with_cer(scene, observation.gripper)
+    return View(frame.stamp, base_from_camera, cloud=cloud)
 
 
 def load_subject(name: str, rig: Rig, seed: int = 0) -> Subject:

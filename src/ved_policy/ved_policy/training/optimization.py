@@ -7,7 +7,7 @@ from torch.nn.parallel import DistributedDataParallel
 
 from ved_core.errors import DataError
 from ved_core.seeds import Stream, generator
-from ved_policy.network.model import Network
+from ved_policy.baselines.batches import ImageBatch
 from ved_policy.training.batches import Batch
 from ved_policy.training.ranks import Ranks
 from ved_policy.training.recipe import Schedule
@@ -15,7 +15,7 @@ from ved_policy.training.recipe import Schedule
 
 class Optimization:
     def __init__(
-        self, network: Network, schedule: Schedule, steps: int, seed: int, ranks: Ranks
+        self, network: torch.nn.Module, schedule: Schedule, steps: int, seed: int, ranks: Ranks
     ) -> None:
         self._schedule, self._steps, self._seed, self._ranks = schedule, steps, seed, ranks
         self._model: torch.nn.Module = network.to(ranks.device)
@@ -31,7 +31,7 @@ class Optimization:
         on_gpu = ranks.device.type == "cuda"
         self._mixed = on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
 
-    def step(self, batch: Batch, number: int) -> float:
+    def step(self, batch: Batch | ImageBatch, number: int) -> float:
         """Learn from this rank's part of a batch, and return the whole batch's loss."""
         ranks = self._ranks
         # Dropout, too, must not depend on where the run was interrupted.
@@ -40,7 +40,7 @@ class Optimization:
         arrays = batch.actions, batch.noise, batch.levels
         with torch.autocast(ranks.device.type, torch.bfloat16, enabled=self._mixed):
             loss = self._model(
-                batch.clouds, *(torch.from_numpy(a).to(ranks.device) for a in arrays)
+                batch.inputs, *(torch.from_numpy(a).to(ranks.device) for a in arrays)
             )
         self.optimizer.zero_grad()
         loss.backward()

@@ -18,6 +18,11 @@ from tqdm import tqdm
 
 from ved_core.episodes import Episode
 from ved_core.errors import ConfigError
+from ved_policy.baselines.batches import ImageBatch, ImageBatches
+from ved_policy.baselines.images import cache_footage, load_footage
+from ved_policy.baselines.network import BaselineNetwork
+from ved_policy.baselines.policy import ImagePolicy
+from ved_policy.baselines.recipe import BaselineRecipe
 from ved_policy.network.model import Network
 from ved_policy.policy import Policy
 from ved_policy.training.batches import Batch, Batches
@@ -34,6 +39,8 @@ CHECKPOINT_PERIOD = 20.0
 FIRST_CHECKPOINT = 50
 MAX_WORKERS = 12
 
+AnyRecipe = Recipe | BaselineRecipe
+
 
 @dataclass(frozen=True)
 class TrainingResult:
@@ -45,7 +52,7 @@ class TrainingResult:
 
 
 def train(
-    episodes: list[Episode], recipe: Recipe, out: Path, jobs: int | None = None
+    episodes: list[Episode], recipe: AnyRecipe, out: Path, jobs: int | None = None
 ) -> TrainingResult | None:
     """Train a model on `jobs` cores, going on from `out`'s checkpoint if there is one.
 
@@ -63,18 +70,15 @@ def train(
 
 
 def _train(
-    episodes: list[Episode], recipe: Recipe, out: Path, ranks: Ranks, cores: int
+    episodes: list[Episode], recipe: AnyRecipe, out: Path, ranks: Ranks, cores: int
 ) -> TrainingResult | None:
     rig, leads = rig_of(episodes[0]), ranks.index == 0
-    folders = ranks.in_turn(
-        lambda: cache_episodes(episodes, recipe.cloud, cores * ranks.local_count)
-    )
-    demonstrations = [load_demonstration(folder) for folder in folders]
-    batches = Batches(demonstrations, rig, recipe, ranks.index, ranks.count)
+    folders, batches = _data(episodes, recipe, ranks, cores * ranks.local_count)
     steps = recipe.schedule.steps_for(len(batches.steps))
 
     torch.manual_seed(recipe.seed)
-    network = Network(recipe.network)
+    on_clouds = isinstance(recipe, Recipe)
+    network = Network(recipe.network) if on_clouds else BaselineNetwork(recipe.network)
     optimization = Optimization(network, recipe.schedule, steps, recipe.seed, ranks)
     identity = hashlib.sha256(repr((recipe, [f.name for f in folders])).encode()).hexdigest()
     checkpoint = Checkpoint(
@@ -100,13 +104,31 @@ def _train(
         return None
 
     loss = float(np.mean(losses[-100:]))
-    Policy(recipe.card(rig, episodes=len(episodes), loss=loss), network).save(out)
+    card = recipe.card(rig, episodes=len(episodes), loss=loss)
+    policy = Policy(card, network) if isinstance(network, Network) else ImagePolicy(card, network)
+    policy.save(out)
     plot_losses(losses, curve)
     checkpoint.path.unlink(missing_ok=True)
     return TrainingResult(out, curve, steps, resumed_at, loss)
 
 
-def _loader(batches: Batches, numbers: range, device: torch.device, cores: int) -> Iterable[Batch]:
+def _data(
+    episodes: list[Episode], recipe: AnyRecipe, ranks: Ranks, jobs: int
+) -> tuple[list[Path], Batches | ImageBatches]:
+    """Return the episodes' folders in the cache, and this rank's batches."""
+    if isinstance(recipe, BaselineRecipe):
+        size = recipe.network.image.size_px
+        folders = ranks.in_turn(lambda: cache_footage(episodes, size, jobs))
+        footage = [load_footage(folder) for folder in folders]
+        return folders, ImageBatches(footage, recipe, ranks.index, ranks.count)
+    folders = ranks.in_turn(lambda: cache_episodes(episodes, recipe.cloud, jobs))
+    demonstrations = [load_demonstration(folder) for folder in folders]
+    return folders, Batches(demonstrations, rig_of(episodes[0]), recipe, ranks.index, ranks.count)
+
+
+def _loader(
+    batches: Batches | ImageBatches, numbers: range, device: torch.device, cores: int
+) -> Iterable[Batch | ImageBatch]:
     """Share the cores between making batches and learning from them."""
     if device.type == "cuda":
         workers = cores - 1

@@ -1,0 +1,1 @@
+"""The cue-conflict and sensitivity diagnoses: their observations, figures and pages."""
