@@ -121,14 +121,18 @@ def _merge(inputs: np.ndarray, outputs: np.ndarray, lines: np.ndarray, spacing: 
     table = np.empty((27, len(outputs)), np.int32)
     keys = np.append(inputs, np.iinfo(np.int64).max)
     for line in range(9):
-        cursor = 0
+        # Unsigned, so that no index is checked for being negative.
+        cursor = np.uint64(0)
         for output in range(len(outputs)):
             wanted = outputs[output] + lines[line]
+            # It seldom goes further than two, and a branch here would be mispredicted.
+            cursor += np.uint64(keys[cursor] < wanted)
+            cursor += np.uint64(keys[cursor] < wanted)
             while keys[cursor] < wanted:
-                cursor += 1
+                cursor += np.uint64(1)
             row = cursor
             for dx in range(3):
                 found = keys[row] == wanted + dx * spacing
-                table[3 * line + dx, output] = row if found else -1
-                row += found
+                table[3 * line + dx, output] = (np.int64(row) + 1) * found - 1
+                row += np.uint64(found)
     return table
