@@ -35,7 +35,9 @@ _SHAPES: dict[str, _Boxes] = {
 }
 
 
-def cer_points(pose: np.ndarray, width: float, voxel_size: float, cer: Cer = _GRIPPER) -> np.ndarray:
+def cer_points(
+    pose: np.ndarray, width: float, voxel_size: float, cer: Cer = _GRIPPER
+) -> np.ndarray:
     """Return the CER as (N, 6) voxels, in the frame that the gripper's `pose` is given in."""
     points, sides = _template(cer, voxel_size / 2)
     opened = points.copy()

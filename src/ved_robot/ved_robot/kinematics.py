@@ -64,9 +64,9 @@ class Kinematics:
         self._sources = np.array([joint.source or 0 for joint in self.tree])
         self._multipliers = np.array([j.multiplier * (j.source is not None) for j in self.tree])
         self._solver = getattr(ur_analytic_ik, arm.model)
-        self._mount = arm.mount.matrix()
+        self.mount = arm.mount.matrix()
         # The solver works in the controller's frame, which is the mount turned half a turn.
-        self.base_from_controller = self._mount @ HALF_TURN
+        self.base_from_controller = self.mount @ HALF_TURN
         self._controller_from_base = invert(self.base_from_controller)
         self._flange_from_gripper = arm.flange_from_gripper.matrix()
         self._gripper_from_flange = invert(self._flange_from_gripper)
@@ -75,7 +75,7 @@ class Kinematics:
         """Return (L, 4, 4) `base_from_link`, in the order of `links`."""
         positions = np.append(joints, finger_angle(width))
         angles = self._multipliers * positions[self._sources]
-        return _chain(self._mount, self._parents, self._origins, self._axes, angles)
+        return _chain(self.mount, self._parents, self._origins, self._axes, angles)
 
     def gripper_pose(self, joints: np.ndarray) -> np.ndarray:
         flange: np.ndarray = self.base_from_controller @ self._solver.forward_kinematics(*joints)

@@ -20,6 +20,7 @@ from ved_core.model_file import read_card
 from ved_core.rig import Rig
 from ved_experiments.collect import Demonstrator, collect
 from ved_experiments.reports import write_files
+from ved_policy.baselines.images import cache_footage
 from ved_policy.baselines.recipe import BaselineRecipe
 from ved_policy.shipped import shipped_models
 from ved_policy.training.demonstrations import cache_episodes
@@ -71,15 +72,19 @@ class Model(Config):
         if path is None or (shown.demonstrator, shown.seed) != (usual, 0):
             return None
         card = read_card(path)
-        made = card.replace(training={k: v for k, v in card.training.items() if k != "loss"})
-        return path if made == self.recipe.card(shown.rig, episodes=shown.episodes) else None
+        values = card.model_dump() | card.training
+        recipe = Recipe.parse({key: values[key] for key in Recipe.model_fields}, path)
+        made = (recipe, card.rig, card.training["episodes"])
+        return path if made == (self.recipe, shown.rig, shown.episodes) else None
 
     def prepare(self, work: Path, jobs: int | None) -> None:
         """Do, on every core, the work that models share."""
         folder = self.demonstrations.make(work, jobs)
-        if isinstance(self.recipe, Recipe):
-            with _locked(folder):
+        with _locked(folder):
+            if isinstance(self.recipe, Recipe):
                 cache_episodes(find_episodes(folder), self.recipe.cloud, jobs)
+            else:
+                cache_footage(find_episodes(folder), self.recipe.network.image.size_px, jobs)
 
     def train(self, work: Path, commit: str) -> None:
         """Train or resume, on one thread, so that the weights do not depend on the cores."""

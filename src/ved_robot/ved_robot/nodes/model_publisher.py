@@ -15,6 +15,11 @@ class ModelPublisher:
         self._node, self._side = node, side
         self._moving = [joint for joint in kinematics.tree if joint.source is not None]
         self._fixed = {self._edge(j): j.origin for j in kinematics.tree if j.source is None}
+        if not side:
+            # A lone arm's root is the base frame itself, so its first joints carry its mount.
+            for joint in kinematics.tree:
+                if joint.parent == topics.BASE_FRAME:
+                    self._fixed[self._edge(joint)] = kinematics.mount @ joint.origin
         description = topics.ROBOT_DESCRIPTION.of(side)
         node.advertise(description, topics.TF, topics.TF_STATIC)
         urdf = ElementTree.tostring(with_side(kinematics.description, side), encoding="unicode")
