@@ -24,6 +24,7 @@ def main(
             "stops",
             "sam2",
             "calibration",
+            "retargeting",
             "rope",
             "fast",
         ],

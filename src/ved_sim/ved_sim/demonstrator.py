@@ -19,12 +19,17 @@ def demonstrate(
     sim.reset(seed, number, stream=stream)
     times = sim.world.time + STEP * np.arange(len(sim.script.poses))
     plan = ActionChunk(times[0], times, np.array(sim.script.poses), np.array(sim.script.widths))
+    yield from follow(sim, plan)
+    if not sim.success:
+        raise DataError(f"The demonstrator failed in scene {number}: {sim.stages}.")
+
+
+def follow(sim: Simulation, plan: ActionChunk) -> Iterator[tuple[float, float]]:
+    """Drive the arm along a plan. Yield each of its times and widths as that time comes."""
     executor = Executor(sim.rig, ARM_PERIOD, replan_period=STEP)
     executor.offer(plan)
-    for time, width in zip(times, plan.widths, strict=True):
+    for time, width in zip(plan.times, plan.widths, strict=True):
         while sim.world.time < time - ARM_PERIOD / 2:
             executor.keep_alive(sim.world.time)
             sim.step({"": executor.step(sim.world.arm_state())})
         yield time, width
-    if not sim.success:
-        raise DataError(f"The demonstrator failed in scene {number}: {sim.stages}.")
