@@ -27,6 +27,7 @@ def main(
             "retargeting",
             "rope",
             "fast",
+            "bag",
         ],
         typer.Argument(help="What to measure."),
     ],
