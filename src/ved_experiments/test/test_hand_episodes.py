@@ -1,7 +1,5 @@
 """The simulated hand, from its picture to the clouds that training takes."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from rosbags.highlevel import AnyReader
@@ -109,8 +107,11 @@ def test_a_frame_with_no_mask_does_not_leak_the_hand(hand, rig, tmp_path):
 
 
 def test_a_raw_recording_holds_the_camera_alone(hand, tmp_path, monkeypatch):
+    monkeypatch.setattr(hand, "person", hand.person)
+    hand.face_camera()
+    index_knuckle, little_knuckle = np.linalg.norm(hand.landmarks(hand.duration)[[5, 17]], axis=1)
+    assert index_knuckle < little_knuckle
     monkeypatch.setattr(hand, "duration", 0.2)
-    monkeypatch.setattr(hand, "person", replace(hand.person.showing_fingers(), left=True))
     hand.record(tmp_path / "raw")
     recording = Episode(tmp_path / "raw")
     assert recording.camera_only

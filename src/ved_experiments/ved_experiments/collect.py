@@ -6,6 +6,7 @@ from typing import Literal
 
 from ved_core import messages, topics
 from ved_core.episodes import EpisodeWriter, episode_path, next_episode_number
+from ved_core.errors import ConfigError
 from ved_core.files import whole
 from ved_core.parallel import run_all
 from ved_core.rig import Rig
@@ -27,11 +28,18 @@ def collect(
     seed: int = 0,
     jobs: int | None = None,
     demonstrator: Demonstrator = "robot",
+    raw: bool = False,
 ) -> list[Path]:
-    """Add demonstrations to `out`. Each one's number chooses its scene, so none repeats."""
+    """Add demonstrations to `out`. Each one's number chooses its scene, so none repeats.
+
+    Args:
+        raw: Record a hand with the camera alone, for `ved label`.
+    """
     check_task(task)
+    if raw and demonstrator != "hand":
+        raise ConfigError("--raw records a hand for `ved label`. Add --demonstrator hand.")
     first = next_episode_number(out)
-    record = {"robot": _record_robot, "hand": _record_hand}[demonstrator]
+    record = {"robot": _record_robot, "hand": _film_hand if raw else _record_hand}[demonstrator]
     numbers = range(first, first + episodes)
     return run_all(partial(record, task, rig, seed, out), numbers, "Collecting", jobs)
 
@@ -48,4 +56,12 @@ def _record_robot(task: str, rig: Rig, seed: int, out: Path, number: int) -> Pat
 def _record_hand(task: str, rig: Rig, seed: int, out: Path, number: int) -> Path:
     path = episode_path(out, number)
     HandDemonstration(_simulation(task, rig), seed, number).write(path)
+    return path
+
+
+def _film_hand(task: str, rig: Rig, seed: int, out: Path, number: int) -> Path:
+    path = episode_path(out, number)
+    hand = HandDemonstration(_simulation(task, rig), seed, number)
+    hand.face_camera()
+    hand.record(path)
     return path

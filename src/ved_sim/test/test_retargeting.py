@@ -101,7 +101,18 @@ def test_two_grasps_of_different_widths_are_both_read(rig):
     poses, widths = map(np.concatenate, zip(pick(0.02), (v[::-1] for v in pick(0.06)), strict=True))
     motion = retarget(*perform(poses, widths), rig)
     for width in (0.02, 0.06):
-        assert np.median(motion.widths[np.isclose(widths, width)]) == pytest.approx(width, abs=0.003)
+        assert np.median(motion.widths[np.isclose(widths, width)]) == pytest.approx(
+            width, abs=0.003
+        )
+
+
+def test_fingers_that_hover_half_closed_do_not_grip_yet(rig):
+    poses, widths = pick(0.02)
+    touch = np.argmax(np.isclose(widths, 0.02))
+    widths[touch - 20 : touch] = widths[touch - 20 : touch].clip(0, 0.045)
+    motion = retarget(*perform(poses, widths), rig)
+    assert (motion.commands[: touch - 2] > 0.02).all()
+    assert motion.commands[touch + 3] < 0.005
 
 
 def test_a_steep_slant_near_the_table_and_a_wobble_become_upright(rig):

@@ -11,6 +11,7 @@ def command(
     out: Annotated[Path, Option(help="The folder to add episodes to.")],
     demonstrator: Annotated[Literal["robot", "hand"], Option(help="Who demonstrates.")] = "robot",
     episodes: Annotated[int, Option(min=1, help="How many to add.")] = 50,
+    raw: Annotated[bool, Option("--raw", help="Only film the hand, for `ved label`.")] = False,
     seed: Seed = 0,
     rig: RigFile = None,
     jobs: Jobs = None,
@@ -20,6 +21,6 @@ def command(
     from ved_core.rig import load_rig
     from ved_experiments.collect import collect
 
-    paths = collect(task, load_rig(rig), episodes, out, seed, jobs, demonstrator)
+    paths = collect(task, load_rig(rig), episodes, out, seed, jobs, demonstrator, raw)
     values = {"task": task, "demonstrator": demonstrator, "episodes": len(paths), "out": out}
     show(as_json, values, f"Added {len(paths)} simulated {demonstrator} demonstrations to {out}.")

@@ -18,9 +18,10 @@ from ved_robot.description import GRIPPER_OPENING, GRIPPER_SPEED
 LEAST_TRAVEL, _LEAST_SHARE, _DEVIATIONS = 0.008, 0.25, 3.5
 # Fingers this near each other are shut even if they never move, as when they push.
 SHUT = 0.025
-# Fingers take no longer than this to either side of the middle of their way.
-_LONGEST_HALF = 1.0
-_DAWDLING = 0.12
+# Fingers this much further apart than what they go on to hold do not touch it.
+_HOVERING = 0.012
+# A move is sought within this many seconds, and differs from a gripper's by about this many.
+_SOUGHT_WITHIN, _DAWDLING = 1.0, 0.12
 # Any wider, and the phases would not see a grasp.
 _WIDEST_GRASP = GRIPPER_OPENING - MIN_GRASP_TRAVEL - 1e-6
 
@@ -36,6 +37,8 @@ def grip_widths(stamps: np.ndarray, gaps: np.ndarray, noise: float) -> np.ndarra
     if len(levels) == 1:
         return np.full(len(stamps), max(levels[0], 0) if levels[0] < SHUT else GRIPPER_OPENING)
 
+    bounds = _tightened(steady, bounds, levels[0] < levels[1])
+    levels = _levels(gaps, bounds)
     middles, runs = bounds[1:-1], list(pairwise(bounds))
     centres = [0, *((start + end) // 2 for start, end in runs[1:-1]), len(stamps) - 1]
     ramps = [
@@ -80,7 +83,7 @@ def _runs(steady: np.ndarray, gaps: np.ndarray, noise: float) -> tuple[list[int]
     extremes = _extremes(reachable, travel / 3)
     while True:
         bounds = [0, *(_middle(reachable, *pair) for pair in pairwise(extremes)), len(gaps)]
-        levels = np.array([trim_mean(gaps[start:end], 0.2) for start, end in pairwise(bounds)])
+        levels = _levels(gaps, bounds)
         errors = noise / np.sqrt(np.diff(bounds))
         needed = np.maximum(travel, _DEVIATIONS * np.hypot(errors[:-1], errors[1:]))
         clarity = np.abs(np.diff(levels.clip(0, GRIPPER_OPENING + LEAST_TRAVEL / 2))) / needed
@@ -89,6 +92,20 @@ def _runs(steady: np.ndarray, gaps: np.ndarray, noise: float) -> tuple[list[int]
         # A move in the middle takes both of its extremes with it, so that the rest alternate.
         weakest, last = int(np.argmin(clarity)), len(clarity) - 1
         del extremes[weakest + (0 < weakest == last) : weakest + 1 + (weakest > 0)]
+
+
+def _levels(gaps: np.ndarray, bounds: list[int]) -> np.ndarray:
+    return np.array([trim_mean(gaps[start:end], 0.2) for start, end in pairwise(bounds)])
+
+
+def _tightened(steady: np.ndarray, bounds: list[int], starts_narrow: bool) -> list[int]:
+    """Leave out of each narrow run the ends where the fingers only hover round the thing."""
+    tight = np.array(bounds)
+    for run in range(not starts_narrow, len(bounds) - 1, 2):
+        gaps = steady[bounds[run] : bounds[run + 1]]
+        touching = np.flatnonzero(gaps <= np.quantile(gaps, 0.25) + _HOVERING)
+        tight[run : run + 2] = bounds[run] + touching[[0, -1]] + (0, 1)
+    return [0, *tight[1:-1].tolist(), bounds[-1]]
 
 
 def _extremes(gaps: np.ndarray, travel: float) -> list[int]:
@@ -118,7 +135,7 @@ def _ramp(
     stamps: np.ndarray, gaps: np.ndarray, middle: int, levels: tuple[float, float], noise: float
 ) -> tuple[float, float]:
     """Return when the even move between two levels that best fits the gaps starts and ends."""
-    near = np.abs(stamps - stamps[middle]) <= _LONGEST_HALF
+    near = np.abs(stamps - stamps[middle]) <= _SOUGHT_WITHIN
     near[max(0, middle - 1)] = True
     times = stamps[near]
     starts, ends = times[times < stamps[middle]], times[times >= stamps[middle]]

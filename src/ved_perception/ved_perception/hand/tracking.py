@@ -23,6 +23,8 @@ _MEDIAN_LENGTH = 1.538
 _OUTLIER = 5.0
 # A change of shape counts once it is this many deviations, in a mean over about this long.
 _DEVIATIONS, _DRIFT_TIME = 3.5, 0.3
+# The hand has much the same shape at apertures that differ by this.
+_ALIKE = 0.008
 
 
 @dataclass(frozen=True)
@@ -139,8 +141,9 @@ def _regress(
 
 def _significant(vectors: np.ndarray, variance: np.ndarray) -> np.ndarray:
     """Return (..., 3) estimates shrunk toward zero, and zero where noise could explain them."""
-    size = (vectors**2).sum(axis=-1, keepdims=True) + 1e-300
-    return np.asarray(vectors * np.maximum(0, 1 - (_DEVIATIONS**2 * variance / size) ** 2))
+    size = (vectors**2).sum(axis=-1, keepdims=True)
+    doubt = _DEVIATIONS**2 * variance
+    return np.asarray(vectors * (1 - (doubt / np.maximum(size, doubt)) ** 2))
 
 
 def _drift(stamps: np.ndarray, errors: np.ndarray, weights: np.ndarray, noise: float) -> np.ndarray:
@@ -179,4 +182,12 @@ def _apertures(
     moves[:, INDEX_TIP], moves[:, THUMB_TIP] = shared + half, shared - half
     moves -= _mean(moves, weights)[:, None]
     evidence = (weights * (moves * (local - shapes)).sum(axis=2)).sum(axis=1)
-    return np.asarray(lengths + evidence / ((weights * (moves**2).sum(axis=2)).sum(axis=1) + 1e-3))
+    apertures = lengths + evidence / ((weights * (moves**2).sum(axis=2)).sum(axis=1) + 1e-3)
+
+    # Joints do not move quite in proportion, so at each aperture the tips alone set the mean.
+    excess = (2 * half * (local[:, INDEX_TIP] - local[:, THUMB_TIP])).sum(axis=1) - apertures
+    trust = weights[:, [THUMB_TIP, INDEX_TIP]].min(axis=1)
+    levels = np.linspace(lengths.min(), lengths.max(), 50)
+    alike = trust * np.exp(-0.5 * ((levels[:, None] - lengths) / _ALIKE) ** 2)
+    corrections = alike @ excess / (alike.sum(axis=1) + trust.mean() + 1e-9)
+    return np.asarray(apertures + np.interp(lengths, levels, corrections))

@@ -5,7 +5,7 @@ alone. The camera sees no robot, but a hand whose thumb and index tips are where
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,7 @@ from ved_core.motion import interpolate
 from ved_core.poses import invert, transform
 from ved_core.seeds import Stream, frame_generator, generator
 from ved_perception.hand.episode import table_calibration, write_hand_episode
+from ved_perception.hand.landmarks import KNUCKLES
 from ved_perception.hand.retarget import Motion
 from ved_robot.mesh import Mesh
 from ved_sim.demonstrator import demonstrate
@@ -101,6 +102,16 @@ class HandDemonstration:
         fx, fy, cx, cy = frame.intrinsics.pinhole
         pixels = landmarks[:, :2] / landmarks[:, 2:] * (fx, fy) + (cx, cy)
         return HandView(frame, mask, landmarks, pixels, self.gripper(seconds))
+
+    def face_camera(self) -> None:
+        """Act as users are told to: spare fingers raised, and the thumb's side to the camera."""
+        person, depths = self.person.showing_fingers(), {}
+        for left in (False, True):
+            self.person = replace(person, left=left)
+            knuckles = np.array([self.landmarks(t)[list(KNUCKLES)] for t in self.times(2)])
+            distances = np.linalg.norm(knuckles, axis=2).mean(axis=0)
+            depths[left] = distances[-1] - distances[0]
+        self.person = replace(person, left=depths[True] > depths[False])
 
     def record(self, path: Path, rate: float = 30) -> None:
         """Write what a camera alone would record, for `ved label`."""
