@@ -4,6 +4,7 @@ import re
 import shutil
 import signal
 import subprocess
+from dataclasses import astuple
 from pathlib import Path
 
 import imageio_ffmpeg
@@ -14,6 +15,7 @@ import pytest
 from ved_core import messages, topics
 from ved_core.episodes import Episode
 from ved_core.rig import SIMULATED_RIG
+from ved_experiments.bag_diagnosis.report import diagnose_bag
 from ved_experiments.evaluate import Rollout, Trial
 from ved_policy.shipped import find_model
 from ved_policy.training.demonstrations import cache_episodes, load_demonstration
@@ -57,9 +59,57 @@ def test_the_graph_in_lockstep_does_what_evaluation_does(demo, rig):
 
 
 def test_replaying_a_bag_gives_its_chunks(demo, ved, tmp_path):
-    ved("launch", "policy", "camera:=bag", "arm:=none", f"bag:={demo[2]}", f"record:={tmp_path}")
+    ved("launch", "replay", f"bag:={demo[2]}", f"record:={tmp_path}")
     replayed, recorded = chunks_in(tmp_path / "episode_0000"), chunks_in(demo[2])
     np.testing.assert_allclose([c.poses for c in replayed], [c.poses for c in recorded], atol=1e-6)
+
+
+def test_a_looping_replay_repeats_its_chunks_and_tf_until_an_arm_appears(demo, ved):
+    import rclpy
+
+    from ved_ros.node import Node
+
+    recorded = chunks_in(demo[2])[-4:]
+    offset = recorded[0].stamp - chunks_in(demo[2])[0].stamp
+    rclpy.init()
+    node, heard = (
+        Node("viewer"),
+        {t: [] for t in (topics.ACTION_CHUNK, topics.TF, topics.TF_STATIC)},
+    )
+    for topic, values in heard.items():
+        node.subscribe(topic, values.append)
+    arguments = ("launch", "replay", f"bag:={demo[2]}", "loop:=true", f"offset:={offset}")
+    with ved.start(*arguments, stderr=subprocess.PIPE) as launch:
+        try:
+            node.wait_for(lambda: len(heard[topics.ACTION_CHUNK]) >= 12, 300, "three rounds")
+            node.advertise(topics.DRIVER_COMMAND)
+            errors = launch.communicate(timeout=120)[1]
+        finally:
+            launch.terminate()
+            node.destroy_node()
+            rclpy.shutdown()
+    assert (launch.returncode, b"a replay must not reach it" in errors) == (2, True)
+    replayed = [conversions.chunk_of(m).poses for m in heard[topics.ACTION_CHUNK][:12]]
+    np.testing.assert_allclose(replayed, [c.poses for c in recorded] * 3, atol=1e-6)
+
+    def edges_at(all_tf, stamp):
+        at = [m for m in all_tf if abs(messages.stamp_of(m.transforms[0]) - stamp) < 1e-6]
+        return [[astuple(edge.transform.rotation)[:4] for edge in m.transforms] for m in at]
+
+    original = [m for _, m in Episode(demo[2]).messages([topics.TF])]
+    again = edges_at(heard[topics.TF], recorded[0].stamp)
+    np.testing.assert_allclose(again[:2], edges_at(original, recorded[0].stamp)[:1] * 2, atol=1e-9)
+    children = [edge.child_frame_id for m in heard[topics.TF_STATIC] for edge in m.transforms]
+    assert min(map(children.count, (topics.CAMERA_FRAME, topics.GRIPPER_FRAME))) >= 2
+
+
+def test_the_demos_diagnosis_finds_no_fault_and_its_model_agrees(demo):
+    figures = diagnose_bag(demo[2], "rotate_plate").as_json()
+    assert (figures["outcome"], figures["guard_stops"]) == ("succeeded", [])
+    assert not any(problem["serious"] for problem in figures["problems"])
+    assert max(figures["comparison"]["distances_mm"]) < 0.01
+    assert figures["tracking_error_mm"]["median"] < 1
+    assert all(figures["latency_ms"][stage]["median"] > 0 for stage in ("canonicalizer", "policy"))
 
 
 def test_real_frames_give_clouds_and_chunks(ved, xarm_bag, tmp_path):
@@ -107,16 +157,24 @@ def test_a_crop_that_leaves_no_points_fails_the_launch(ved, demo, rig, tmp_path)
     far = rig.replace(camera={"base_from_camera": {"position": (5, 5, 5)}})
     (tmp_path / "rig.yaml").write_text(far.model_dump_json())
     arguments = ("camera:=bag", "arm:=none", f"bag:={demo[2]}", f"rig:={tmp_path / 'rig.yaml'}")
-    assert "leaves no points" in ved("launch", "policy", *arguments, status=2).stderr
+    errors = ved("launch", "policy", *arguments, f"record:={tmp_path}", status=2).stderr
+    assert "leaves no points" in errors
+    verdict = diagnose_bag(tmp_path / "episode_0000").verdict
+    assert (verdict.headline, "leaves no points" in verdict.detail) == (
+        "The cloud was empty from 0.0 s on.",
+        True,
+    )
 
 
 def test_a_failed_episode_fails_the_launch(ved, rig, tmp_path):
     cramped = rig.replace(workspace=rig.workspace.replace(low=(0.15, -0.4, 0.1)))
     (tmp_path / "rig.yaml").write_text(cramped.model_dump_json())
-    output = ved(
-        "launch", "policy", f"rig:={tmp_path / 'rig.yaml'}", "episodes:=2", status=1
-    ).stdout
+    arguments = (f"rig:={tmp_path / 'rig.yaml'}", "episodes:=2", f"record:={tmp_path}")
+    output = ved("launch", "policy", *arguments, status=1).stdout
     assert output.count("outside the workspace") == 2
+    figures = diagnose_bag(tmp_path / "episode_0001").as_json()
+    assert (figures["cause"], len(figures["guard_stops"])) == ("guard", 1)
+    assert "outside the workspace" in figures["verdict"]
 
 
 @pytest.mark.parametrize(

@@ -8,11 +8,12 @@ import numpy as np
 import pytest
 
 from ved_bringup.graph.spec import CONFIG
-from ved_core import topics
+from ved_core import messages, topics
 from ved_core.config import read_yaml
-from ved_core.episodes import Episode
+from ved_core.episodes import Episode, EpisodeWriter
 from ved_core.rope_rig import load_rope_rig
 from ved_dlo_planner.planner_file import SHIPPED
+from ved_experiments.bag_diagnosis.report import diagnose_bag
 from ved_experiments.rope.pybullet_world import RopeRollout, RopeTrial
 from ved_experiments.rope.starts import draw_start
 
@@ -42,6 +43,30 @@ def test_the_graph_makes_the_drags_that_evaluation_makes_and_films_them(recorded
     places = [[d.place for action in each for d in action.values()] for each in (actions, expected)]
     np.testing.assert_allclose(*places, atol=1e-6)
     assert imageio_ffmpeg.count_frames_and_secs(video)[0] == bag.count(topics.COLOR)
+
+
+def test_a_replay_makes_the_recorded_decisions(recorded, ved, tmp_path):
+    """Only as far as the first one, since the rest of the bag would take long."""
+    bag = recorded[1]
+    _, decision = next(bag.messages([topics.ROPE_DECISION]))
+    inputs = (topics.LAUNCH_NOTE, topics.CAMERA_INFO, topics.COLOR, topics.ROPE_DECISION)
+    with EpisodeWriter(tmp_path / "start", bag.any_rig) as start:
+        for time, topic, data in bag.serialized(inputs):
+            stamp = (
+                messages.stamp_of(messages.deserialize(topic, data)) if topic != inputs[0] else 0
+            )
+            if stamp < messages.stamp_of(decision) + 0.25:
+                start.write_serialized(time, topic, data)
+    ved("launch", "replay", f"bag:={start.path}", f"record:={tmp_path}")
+    assert [m for _, m in Episode(tmp_path / "episode_0000").messages(inputs[3:])] == [decision]
+
+
+def test_the_diagnosis_sees_the_drags_arrive_and_where_another_planner_differs(recorded):
+    same, other = (diagnose_bag(recorded[1].path, n).as_json() for n in ("search", "random"))
+    assert (same["outcome"], same["comparison"]["differing"]) == ("succeeded", [])
+    assert other["comparison"]["differing"] == [0]
+    assert max(drag["missed_mm"] for drag in same["rope"]["drags"]) < 30
+    assert same["latency_ms"].keys() >= {"rope_detector", "subgoal_planner"}
 
 
 def test_rviz_shows_topics_that_the_graph_has(recorded):

@@ -9,6 +9,7 @@ from ved_bringup.graph.masks import Masking, choose_mask
 from ved_bringup.graph.spec import Builder, Graph
 from ved_core.model_file import read_card
 from ved_core.rig import Rig, load_rig
+from ved_policy.baselines.config import refuse_images
 from ved_policy.shipped import find_model
 from ved_sim.tasks import check_task
 
@@ -54,6 +55,7 @@ def build(launch: str, args: Arguments) -> Graph:
 def add_policy(graph: Builder, model: Path, masking: Masking) -> None:
     """Add the nodes that turn frames into chunks."""
     args = graph.args
+    refuse_images(read_card(model), model)
     # Someone else's camera may publish best effort, which a reliable subscriber never hears.
     reliable = args.camera != "external"
     own = dict(masking.parameters, model=str(model), reliable=reliable)

@@ -33,7 +33,12 @@ def build(launch: str, args: Arguments) -> Graph:
         if stray := _changed(args, _FOR_POLICIES if is_rope else _FOR_ROPES):
             raise ConfigError(f"{stray[0]} is not for a {'rope' if is_rope else 'policy'}'s run.")
         graph = Builder(_as_recorded(args, run.note), rig)
-        model = _add_rope(graph, run, rig) if isinstance(rig, RopeRig) else _add_policy(graph, run)
+        decisions = run.bag.messages([topics.ROPE_DECISION.absolute_name])
+        moments = json.dumps([messages.stamp_of(decision) for _, _, decision in decisions])
+        if isinstance(rig, RopeRig):
+            model = _add_rope(graph, rig, moments)
+        else:
+            model = _add_policy(graph, run)
         if not (args.policy or args.planner):
             _say_if_unlike(run.note, model)
     graph.add_recorder(by_default=False, model=model)
@@ -47,6 +52,7 @@ def build(launch: str, args: Arguments) -> Graph:
         rate=args.rate,
         loop=args.loop,
         external=args.player == "external",
+        moments=moments,
         peers=graph.so_far(),
     )
     return graph.finish("rope.rviz" if is_rope else "policy.rviz")
@@ -91,12 +97,10 @@ def _add_policy(graph: Builder, run: Run) -> Path:
     return model
 
 
-def _add_rope(graph: Builder, run: Run, rig: RopeRig) -> Path:
+def _add_rope(graph: Builder, rig: RopeRig, moments: str) -> Path:
     method, model = find_planner(graph.args.planner or "search", None, rig)
     rope.add_planning(graph, method, model)
-    decisions = run.bag.messages([topics.ROPE_DECISION.absolute_name])
-    moments = [messages.stamp_of(decision) for _, _, decision in decisions]
-    graph.add("ved_dlo_planner", "rope_replay", moments=json.dumps(moments))
+    graph.add("ved_dlo_planner", "rope_replay", moments=moments)
     return model
 
 

@@ -25,6 +25,8 @@ _MASK, _NO_DEPTH = (60, 220, 110), (220, 40, 40)
 _PREDICTED, _EXECUTED, _OTHER = (255, 214, 10), (0, 140, 255), (255, 60, 220)
 # Seconds of the executed path that are drawn, which is a chunk's length.
 _AHEAD = 2.0
+# An arm that is never further than this from its target has no worst moment.
+_LEAST_MISS = 0.005
 
 
 def legend(log: Log, comparison: Comparison | None) -> str:
@@ -73,7 +75,7 @@ def _moments(
             yield step.stamp, f"Action {number} was decided."
         return
     arm = log.arms[""]
-    if np.isfinite(missed := misses(arm)).any():
+    if ((missed := misses(arm)) > _LEAST_MISS).any():
         worst = np.nanargmax(missed)
         yield arm.targets["frame"][worst], f"The arm missed most, by {1000 * missed[worst]:.0f} mm."
     if np.isfinite(on_robot := log.masks["on_robot"]).any():
@@ -89,7 +91,8 @@ def _drawn(
 ) -> np.ndarray:
     frame, rig = sample.frame, log.source.rig
     image, stamp = frame.color.copy(), frame.stamp
-    lines = []
+    # Each is drawn thinner than the one before, so that none hides another.
+    lines = [(path, _OTHER, 3) for path in comparison.paths.get(stamp, [])] if comparison else []
     if isinstance(rig, RopeRig):
         step = next((s for s in reversed(log.rope_steps) if s.stamp <= stamp), None)
         state, decision = (step.state, step.decision) if step else (None, None)
@@ -103,23 +106,30 @@ def _drawn(
             rims, _ = cv2.findContours(masking.mask.view(np.uint8), cv2.RETR_LIST, 1)
             cv2.drawContours(image, rims, -1, _MASK, 2, cv2.LINE_AA)
         taken = [chunk for chunk in arm.plans if 0 <= stamp - chunk.stamp < _AHEAD][-1:]
-        lines += [(chunk.poses[:, :3, 3], _PREDICTED) for chunk in taken]
+        lines += [(chunk.poses[:, :3, 3], _PREDICTED, 2) for chunk in taken]
         ahead = within(arm.path.stamps, [(stamp, stamp + _AHEAD)])
-        lines.append((arm.path.columns(*XYZ)[ahead], _EXECUTED))
-    if comparison:
-        lines += [(path, _OTHER) for path in comparison.paths.get(stamp, [])]
-    for points, color in lines if rig else ():
-        _draw_path(image, rig, frame.intrinsics, points, color)
+        lines.append((arm.path.columns(*XYZ)[ahead], _EXECUTED, 1))
+    if rig:
+        for line in lines:
+            _draw_path(image, rig, frame.intrinsics, *line)
     return image
 
 
 def _draw_path(
-    image: np.ndarray, rig: AnyRig, camera: Intrinsics, points: np.ndarray, color: tuple[int, ...]
+    image: np.ndarray,
+    rig: AnyRig,
+    camera: Intrinsics,
+    points: np.ndarray,
+    color: tuple[int, ...],
+    weight: int,
 ) -> None:
     """Draw (N, 3) points of the base frame, with a dot where they end."""
     seen = transform(invert(rig.camera.base_from_camera.matrix()), points)
     if len(seen := seen[seen[:, 2] > 0.05]):
         pixels = seen[:, :2] / seen[:, 2:] * (camera.fx, camera.fy) + (camera.cx, camera.cy)
-        whole, width = np.rint(pixels.clip(-1e5, 1e5)).astype(np.int32), 1 + camera.width // 320
+        whole, width = (
+            np.rint(pixels.clip(-1e5, 1e5)).astype(np.int32),
+            weight * max(1, camera.width // 320),
+        )
         cv2.polylines(image, [whole], False, color, width, cv2.LINE_AA)
-        cv2.circle(image, whole[-1].tolist(), 2 * width, color, cv2.FILLED, cv2.LINE_AA)
+        cv2.circle(image, whole[-1].tolist(), width + 3, color, cv2.FILLED, cv2.LINE_AA)

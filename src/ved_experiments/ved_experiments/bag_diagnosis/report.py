@@ -75,7 +75,7 @@ def _findings(
             yield Finding("bad" if is_bad else "warning", f"{problem.statement}.", problem.detail)
     if comparison:
         differing, count = comparison.differing, len(comparison.distances)
-        headline = f"{comparison.name} would have acted alike on all {count} frames compared."
+        headline = f"{comparison.name} would have acted alike on every frame compared ({count})."
         detail = f"It stays within {1000 * DIFFERENT:g} mm of {comparison.against}."
         if differing:
             most = max(differing, key=comparison.distances.__getitem__)
@@ -95,12 +95,12 @@ def _numbers(figures: Mapping[str, Any]) -> Iterator[Number]:
         ("Target to gripper", figures["tracking_error_mm"], "mm"),
     ):
         if values:
-            note = f"median; at most {values['max']:.0f}"
+            note = f"median; worst {values['max']:.0f}"
             yield Number(label, f"{values['median']:.0f} {unit}", note)
     if "rope" in figures:
         yield Number("Actions", figures["rope"]["actions"])
     elif coverage := figures["mask_coverage"]:
-        yield Number("Mask coverage", f"{coverage['median']:.0%}", "of the image, median")
+        yield Number("Mask coverage", f"{coverage['median']:.0%}", "median")
     if figures["clouds"]:
         yield Number("Empty clouds", figures["empty_clouds"], f"of {figures['clouds']}")
     yield Number("Guard stops", len(figures["guard_stops"]))

@@ -102,14 +102,17 @@ class Sections:
         stamps, distances = np.array(list(comparison.distances.items())).T
         caption = "The mean over a chunk of translation, plus 0.06 m for each radian of rotation."
         if self._log.is_rope:
-            caption = "The most that a pick or a place differs. Other arms' drags are left out."
+            caption = (
+                "The most that a pick or a place differs. A choice of other arms has no point."
+            )
         limit = np.full(2, 1000 * DIFFERENT)
         series = [
             self._series(comparison.name, stamps, 1000 * distances, "points"),
             self._series("counted as different", stamps[[0, -1]], limit, "dashed"),
         ]
-        plot = Plot(f"From {comparison.against}", _SECONDS, "mm", series, from_zero=True)
-        return Section("What the other would have done", [plot, Text(caption)])
+        title = f"Distance from {comparison.against}"
+        plot = Plot(title, _SECONDS, "mm", series, from_zero=True, caption=caption)
+        return Section(f"What {comparison.name} would have done", [plot])
 
     def events(self) -> Section:
         rows = [

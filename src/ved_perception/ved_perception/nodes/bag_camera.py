@@ -62,13 +62,13 @@ class BagCamera(Node):
             self.spin_until(lambda: False, due - time.monotonic())
             if topic in sent:
                 if self._lockstep and sent[topic] <= min(sent.values()) + MAX_IMAGE_SKEW:
-                    self._wait_for_answer(sent[topic])
+                    self.wait_for_answer(sent[topic])
                 sent[topic] = messages.stamp_of(messages.deserialize(topic, data))
             if recorded != previous:
                 self.publish({topics.CLOCK: clock_message(recorded)})
             self.send(topic, data)
             previous, frames = recorded, frames + (topic == topics.COLOR)
-        self._wait_for_answer(min(sent.values()))
+        self.wait_for_answer(min(sent.values()))
         # Let other subscribers take the last chunk too.
         self.spin_until(lambda: False, 0.5)
 
@@ -79,7 +79,7 @@ class BagCamera(Node):
         outcome = f"{self._usable} of the bag's {frames} frames gave a {self._answer}."
         print(f"{outcome} {run.bag.shortfall}".strip(), flush=True)
 
-    def _wait_for_answer(self, stamp: float) -> None:
+    def wait_for_answer(self, stamp: float) -> None:
         self.spin_until(lambda: self._answered >= stamp - MAX_IMAGE_SKEW, ANSWER_TIMEOUT)
 
     def _on_answer(self, message: Message, usable: bool) -> None:

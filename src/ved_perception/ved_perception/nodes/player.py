@@ -1,5 +1,6 @@
 """The source of a replay: a bag's frames, with the robot's model and tf, and never near an arm."""
 
+import json
 import shlex
 from functools import partial
 
@@ -7,9 +8,10 @@ import numpy as np
 
 from ved_core import messages, topics
 from ved_core.errors import VedError
+from ved_core.frames import STAMP_TOLERANCE
 from ved_core.messages import Message
 from ved_core.rope import SIDES
-from ved_perception.nodes.bag_camera import BagCamera
+from ved_perception.nodes.bag_camera import ANSWER_TIMEOUT, BagCamera
 from ved_robot.description import GRIPPER_OPENING
 from ved_robot.kinematics import Kinematics, finger_angle
 from ved_robot.nodes.model_publisher import ModelPublisher
@@ -24,6 +26,9 @@ class Player(BagCamera):
     def __init__(self) -> None:
         super().__init__("player")
         self._external = self.setting("external", False, "Leave the playing to `ros2 bag play`.")
+        self._moments = json.loads(self.setting("moments", "[]", "A rope's decisions' stamps."))
+        self._decided = False
+        self.subscribe(topics.ROPE_DECISION, lambda _: setattr(self, "_decided", True))
         arms = self.any_rig.arms
         self._models = {s: ModelPublisher(self, Kinematics(arm), s) for s, arm in arms.items()}
         self._widths, self._time = dict.fromkeys(arms, GRIPPER_OPENING), 0.0
@@ -49,6 +54,12 @@ class Player(BagCamera):
         if topic in (topics.COLOR, topics.DEPTH):
             self._refuse_arms()
         super().send(topic, data)
+
+    def wait_for_answer(self, stamp: float) -> None:
+        super().wait_for_answer(stamp)
+        if any(abs(stamp - moment) <= STAMP_TOLERANCE for moment in self._moments):
+            self.spin_until(lambda: self._decided, ANSWER_TIMEOUT)
+            self._decided = False
 
     def _refuse_arms(self) -> None:
         """Another launch's arm would hear this graph's chunks, and its policy these frames."""
