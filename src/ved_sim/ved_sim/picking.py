@@ -1,6 +1,7 @@
 """Picking a thing up and putting it in a box: the moves, and the score."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ved_core.poses import pointing_down
 from ved_robot.description import GRIPPER_OPENING
@@ -24,9 +25,7 @@ def pick(
     script.move(nearby(above, rng, 0.008), speed=0.13)
 
 
-def place(
-    script: Script, rng: np.random.Generator, position: tuple[float, float, float], height: float
-) -> None:
+def place(script: Script, rng: np.random.Generator, position: ArrayLike, height: float) -> None:
     """Carry at `height`, let go with the fingertips at `position`, and draw back."""
     release = pointing_down(position, ACROSS_VIEW)
     script.move(nearby(_at_height(release, height), rng, 0.008), speed=0.17)
