@@ -50,7 +50,7 @@ def command(
     labels, lines = result.labels, []
     for name in result.made:
         label = labels[name]
-        found = f"{label.hand} hand, {label.frames} frames, {label.steps} steps."
+        found = f"{label.frames} frames, {label.steps} steps."
         status = "PROBLEM" if label.problem else "ok     "
         lines.append(" ".join([status, f"{name}:", label.problem or found, *label.notes]))
     lines += [f"skipped {name}: not a recording of a camera alone." for name in result.skipped]

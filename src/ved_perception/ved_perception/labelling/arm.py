@@ -19,7 +19,9 @@ ARM_RADIUS = 0.05
 _MARGIN = 0.1
 _MOST_STEPS = 16
 # A step needs this much surface to stand on, in square metres.
-_LEAST_AREA = 0.0006
+_LEAST_AREA = 0.0003
+# The cosine of the sharpest turn, which a bent wrist or elbow makes.
+_SHARPEST = -0.4
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ def find_arm(frame: Frame, landmarks: np.ndarray, base_from_camera: np.ndarray, 
     distances, nearest = KDTree(bones).query(points)
     from_hand = distances - thickness[nearest]
     area = (points[:, 2] / frame.intrinsics.fx) ** 2
-    spine = _walk(points[from_hand > 0], area[from_hand > 0], landmarks)
+    spine = _walk(points[from_hand > 0.01], area[from_hand > 0.01], landmarks)
     line = np.vstack([landmarks[WRIST], spine])
     from_arm = KDTree(np.vstack([line, (line[1:] + line[:-1]) / 2])).query(points)[0]
     # At the wrist, the hand's own skin is the better guide.
@@ -70,15 +72,19 @@ def _walk(points: np.ndarray, area: np.ndarray, landmarks: np.ndarray) -> np.nda
     for _ in range(_MOST_STEPS):
         offsets = points - place
         lengths = np.linalg.norm(offsets, axis=1)
-        shell = np.flatnonzero(np.abs(lengths / ARM_RADIUS - 1.25) < 0.25)
-        ahead = shell[offsets[shell] @ heading > 0]
-        if area[ahead].sum() < _LEAST_AREA:
+        straight = offsets @ heading / (lengths * np.linalg.norm(heading) + 1e-12)
+        onward = (lengths > ARM_RADIUS) & (straight > _SHARPEST)
+        # An arm that points at the camera hides its own next stretch, and needs a longer step.
+        shells = (np.flatnonzero(onward & (lengths < k * ARM_RADIUS)) for k in (1.5, 2.5))
+        ahead = next((shell for shell in shells if area[shell].sum() >= _LEAST_AREA), None)
+        if ahead is None:
             break
         # Of the surfaces ahead, take the one most nearly straight on.
-        straight = offsets[ahead] @ heading / lengths[ahead] / np.linalg.norm(heading)
-        step = np.average(offsets[ahead], axis=0, weights=np.exp(4 * straight))
+        step = np.average(offsets[ahead], axis=0, weights=np.exp(4 * straight[ahead]))
         same = np.linalg.norm(offsets[ahead] - step, axis=1) < 1.2 * ARM_RADIUS
         heading = offsets[ahead[same]].mean(axis=0) if same.any() else step
         place = place + heading
         spine.append(place)
+        # Never turn back.
+        points, area = points[lengths > ARM_RADIUS], area[lengths > ARM_RADIUS]
     return np.reshape(spine, (-1, 3))

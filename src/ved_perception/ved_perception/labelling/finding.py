@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import astuple, replace
+from itertools import product
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from ved_perception.labelling.networks import HandNetworks, Sighting
 # The landmark model must be surer of a new hand than of one that it follows.
 NEW, FOLLOWED = 0.8, 0.5
 _HOPELESS = 0.05
+# Each crop's turn and scale. Together they take about a third off the error at the fingertips.
+_VIEWS = ((0, 1), (-0.25, 1.15), (0.25, 1.15))
 # A search looks at squares of this many hand lengths: on a whole image, a far hand is too small.
 _TILE = 2.2
 _MOST_TRIED = 4
@@ -53,19 +56,23 @@ class HandFinder:
 
     def _settle(self, color: np.ndarray, crop: Crop) -> Sighting:
         """Take landmarks on a rough crop, and again on the crop that they give."""
-        rough = self._both_ways(color, crop)
+        rough = self._mean(color, [crop])
         if rough.presence < _HOPELESS:
             return rough
-        fine = self._both_ways(color, rough.crop())
+        crop = rough.crop()
+        views = [replace(crop, angle=crop.angle + turn, side=crop.side * k) for turn, k in _VIEWS]
+        fine = self._mean(color, views)
         return fine if fine.presence >= 0.8 * rough.presence else rough
 
-    def _both_ways(self, color: np.ndarray, crop: Crop) -> Sighting:
-        """Return the mean of what the model makes of a crop and of its mirror image."""
-        pair = [self._networks.landmarks(color, crop, mirrored=way) for way in (False, True)]
-        weights = [hand.presence**2 + 1e-9 for hand in pair]
-        return Sighting(
-            *(np.average(values, 0, weights) for values in zip(*map(astuple, pair), strict=True))
-        )
+    def _mean(self, color: np.ndarray, crops: list[Crop]) -> Sighting:
+        """Return the mean of what the model makes of some crops and their mirror images."""
+        hands = [
+            self._networks.landmarks(color, crop, mirrored=mirrored)
+            for crop, mirrored in product(crops, (False, True))
+        ]
+        weights = [hand.presence**2 + 1e-9 for hand in hands]
+        fields = zip(*map(astuple, hands), strict=True)
+        return Sighting(*(np.average(values, 0, weights) for values in fields))
 
 
 def same_hand(one: Sighting, other: Sighting) -> bool:

@@ -5,12 +5,14 @@ finger. So the landmark model's own 3D hand is fitted to readings all along the 
 stretch and bend only as far as the readings that agree with each other demand.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ved_core.frames import Frame
 from ved_core.lens import rays_of
-from ved_perception.hand.landmarks import BONES, COUNT, hand_scale, radii
+from ved_perception.hand.landmarks import BONES, COUNT, FINGERS, hand_scale, radii
 
 # One deviation of a reading, and of the model's error in each bone's depth.
 _READING, _BONE = 0.005, 0.006
@@ -24,6 +26,16 @@ _OTHER_COLOR = 0.09
 _LEAST_READINGS = 8
 # Human hands, over the average. A picture of one, or a wrong depth unit, falls outside.
 SIZES = (0.55, 1.6)
+# A finger is seen if this share of the readings along its last two bones agree with the fit.
+_SEEN = 0.2
+
+
+@dataclass(frozen=True)
+class Lifted:
+    """(21, 3) landmarks in the optical frame, and whether depth shows both thumb and index."""
+
+    landmarks: np.ndarray
+    pinch_seen: bool
 
 
 def _samples() -> np.ndarray:
@@ -48,8 +60,8 @@ _WAYS = _bones_to()
 _RING = np.array([(0, 0), *((np.cos(a), np.sin(a)) for a in np.arange(8) * np.pi / 4)])
 
 
-def lift(frame: Frame, pixels: np.ndarray, shape: np.ndarray) -> np.ndarray | None:
-    """Return (21, 3) landmarks in the optical frame, or None if depth shows no such hand there.
+def lift(frame: Frame, pixels: np.ndarray, shape: np.ndarray) -> Lifted | None:
+    """Return the hand in 3D, or None if depth shows no such hand there.
 
     Args:
         pixels, shape: As in a `Sighting`.
@@ -88,8 +100,10 @@ def lift(frame: Frame, pixels: np.ndarray, shape: np.ndarray) -> np.ndarray | No
         )
 
     landmarks = rays * depths[:, None]
-    agreed = weights.sum() >= _LEAST_READINGS and SIZES[0] < hand_scale(landmarks) < SIZES[1]
-    return landmarks if agreed else None
+    if not (weights.sum() >= _LEAST_READINGS and SIZES[0] < hand_scale(landmarks) < SIZES[1]):
+        return None
+    ends = (ALONG_BONES[:, finger[-2:]].any(axis=1) for finger in FINGERS[:2])
+    return Lifted(landmarks, all(weights[samples].mean() >= _SEEN for samples in ends))
 
 
 def _read(frame: Frame, pixels: np.ndarray, spread_px: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -109,7 +123,7 @@ def _read(frame: Frame, pixels: np.ndarray, spread_px: np.ndarray) -> tuple[np.n
 def _hidden(points: np.ndarray, thickness: np.ndarray) -> np.ndarray:
     """Return which of the hand's (S, 3) points lie behind another part of it."""
     rays, front = points[:, :2] / points[:, 2:], points[:, 2] - thickness
-    covers = np.linalg.norm(rays[:, None] - rays, axis=2) * points[:, 2] < 0.9 * thickness
+    covers = np.linalg.norm(rays[:, None] - rays, axis=2) * points[:, 2] < 1.2 * thickness
     return np.asarray((covers & (front[:, None] - front > 0.012)).any(axis=1))
 
 

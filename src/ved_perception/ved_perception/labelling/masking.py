@@ -51,7 +51,7 @@ class ArmMasker:
         self._since_key_frame, self.key_frames = period, 0
 
     def __call__(self, frame: Frame, landmarks: np.ndarray, *, tracked: bool = True) -> np.ndarray:
-        """Return the (H, W) mask. Landmarks that were not `tracked` are too rough to prompt with."""
+        """Return the (H, W) mask. Landmarks that were not `tracked` prompt nothing."""
         arm = find_arm(frame, landmarks, self._base_from_camera, self._rig)
         colors = _color_codes(frame.color)
         if tracked and self._since_key_frame >= self._period:
@@ -60,14 +60,15 @@ class ArmMasker:
                 self._learn(colors, *found, arm)
                 self._since_key_frame, self.key_frames = 0, self.key_frames + 1
         self._since_key_frame += 1
+        return self._mask(colors, arm)
 
+    def _mask(self, colors: np.ndarray, arm: Arm) -> np.ndarray:
         codes = colors[arm.pixels]
         own, others = self._counts[arm.on_hand.astype(int), codes], self._counts[2, codes]
-        # From -1 to 1. It is 0 for a colour that both have, or neither.
-        evidence = own / (own + 1) - others / (others + 1 + 0.1 * own)
-        near, sure = np.zeros((2, *frame.depth.shape), np.uint8)
-        near[arm.pixels] = 1 - arm.gaps.clip(0) / _LEEWAY + _COLOR * evidence > 0
-        sure[arm.pixels] = evidence > _SURE
+        near, sure = np.zeros((2, *colors.shape), np.uint8)
+        near[arm.pixels] = 1 - arm.gaps.clip(0) / _LEEWAY + _COLOR * _evidence(own, others) > 0
+        either = self._counts[0, codes] + self._counts[1, codes]
+        sure[arm.pixels] = _evidence(either, others) > _SURE
         _, parts = cv2.connectedComponents(_tidied(near | sure))
         joined = np.bincount(parts[near > 0], minlength=parts.max() + 1) > 0
         return np.asarray(joined[parts] & (parts > 0))
@@ -99,10 +100,17 @@ class ArmMasker:
         around = cv2.dilate(segment.view(np.uint8), np.ones((7, 7), np.uint8)) > 0
         inside, codes = segment[arm.pixels], colors[arm.pixels]
         beside = (looked & ~around)[arm.pixels] & (arm.gaps > _CLEAR)
+        # SAM2 sometimes stops at the wrist, which must not unteach the arm's colours.
+        beside &= arm.on_hand | ~self._mask(colors, arm)[arm.pixels]
         groups = codes[inside & ~arm.on_hand], codes[inside & arm.on_hand], codes[beside]
         for counts, group in zip(self._counts, groups, strict=True):
             cube = np.bincount(group, minlength=_LEVELS**3).reshape(_LEVELS, _LEVELS, _LEVELS)
             counts[:] = _RETENTION * counts + gaussian_filter(cube * 1.0, (1.5, 0.6, 0.6)).ravel()
+
+
+def _evidence(own: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Return from -1 to 1, for counts of a colour. It is 0 for one that both have, or neither."""
+    return np.asarray(own / (own + 1) - others / (others + 1 + 0.1 * own))
 
 
 def _tidied(mask: np.ndarray) -> np.ndarray:

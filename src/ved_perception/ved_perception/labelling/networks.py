@@ -25,13 +25,11 @@ class Sighting:
         shape: (21, 3) metres about the hand's middle, for a hand of average size: right and down
             as in the image, and away along the line of sight.
         presence: The model's belief that this is a hand, 0 to 1.
-        rightness: Its belief that this is a right hand.
     """
 
     pixels: np.ndarray
     shape: np.ndarray
     presence: float
-    rightness: float
 
     def crop(self) -> Crop:
         """Return the crop in which the landmark model sees this hand best."""
@@ -74,13 +72,12 @@ class HandNetworks:
     def landmarks(self, color: np.ndarray, crop: Crop, *, mirrored: bool = False) -> Sighting:
         """With `mirrored`, the model sees the crop's mirror image, and so errs in other ways."""
         pixels = crop.cut(color, self._landmarks.size)
-        image, presence, right, shape = self._landmarks(pixels[:, ::-1] if mirrored else pixels)
+        image, presence, _, shape = self._landmarks(pixels[:, ::-1] if mirrored else pixels)
         sign = (-1 if mirrored else 1, 1)
         points = 0.5 + sign * (image.reshape(21, 3)[:, :2] / self._landmarks.size - 0.5)
         shape = shape.reshape(21, 3).astype(float)
         shape[:, :2] = (sign * shape[:, :2]) @ crop.axes.T
-        rightness = 1 - right[0] if mirrored else right[0]
-        return Sighting(crop.to_image(points), shape, float(presence[0]), float(rightness))
+        return Sighting(crop.to_image(points), shape, float(presence[0]))
 
 
 class _Network:

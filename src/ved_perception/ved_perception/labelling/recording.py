@@ -42,7 +42,6 @@ class Label(Config):
     settings: LabelSettings
     problem: str | None = None
     notes: tuple[str, ...] = ()
-    hand: str | None = None
     frames: int = 0
     key_frames: int = 0
     steps: int = 0
@@ -105,7 +104,6 @@ def _label(label: Label, recording: Episode, out: Path) -> Label:
     film_label(Episode(out), base_from_camera, video_path(recording))
     return label.replace(
         notes=hand.notes,
-        hand="right" if hand.right else "left",
         frames=len(moments),
         key_frames=masker.key_frames,
         steps=len(motion.poses),

@@ -1,20 +1,26 @@
 """Takes the one hand that demonstrates from all that were seen, or says why there is none."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
+from ved_core.assembly import MAX_IMAGE_SKEW, MAX_STATE_GAP
 from ved_core.errors import DataError
 from ved_core.frames import Frame
 from ved_core.poses import transform
 from ved_core.rig import Rig
-from ved_perception.hand.landmarks import COUNT
+from ved_perception.hand.landmarks import COUNT, FINGERS, WRIST
 from ved_perception.labelling.tracking import Hand, Moment, hand_pixels
 
 # The motion is not guessed across a longer time with no hand.
 LONGEST_GAP = 1.0
+# Nor is more than this cut from either end, unless the hand may have been out of view.
+LONGEST_CUT = 2.0
 # A hand, first or second, counts once it is in this many frames running.
 _LEAST_FRAMES = 3
+# A thumb or index whose length is off by this share has been misread.
+_MISREAD = 0.3
 
 
 @dataclass(frozen=True)
@@ -23,12 +29,11 @@ class Selection:
 
     Attributes:
         landmarks: (T, 21, 3) in the optical frame, NaN where the hand was lost.
-        notes: What was left out or bridged.
+        notes: What was left out, bridged or guessed.
     """
 
     stamps: np.ndarray
     landmarks: np.ndarray
-    right: bool
     notes: list[str]
 
     @property
@@ -50,45 +55,51 @@ def select_hand(moments: list[Moment], sample: Frame, rig: Rig) -> Selection:
         raise DataError(
             f"Two hands are in {_name(crowded, stamps)}. Keep the other away from the workspace."
         )
-    if not (present := _runs(counts > 0, _LEAST_FRAMES)):
-        raise DataError(_why_lost(moments, [(0, len(moments) - 1)], stamps))
-    first, last = present[0][0], present[-1][1]
-
-    hands: dict[int, Hand] = {}
-    latest = moments[first].working[0]
-    for index in first + np.flatnonzero(counts[first : last + 1]):
-        apart = [
-            np.abs(h.sighting.pixels - latest.sighting.pixels).sum() for h in moments[index].working
-        ]
-        latest = hands[index] = moments[index].working[np.argmin(apart)]
-
-    gaps = _runs(np.array([index not in hands for index in range(len(moments))]))
-    lost, bridged, away = [], [], []
-    for start, end in gaps:
-        long = (
-            stamps[min(end + 1, len(stamps) - 1)] - stamps[max(start - 1, 0)] > LONGEST_GAP + 0.05
-        )
-        if first < start < last:
-            (lost if long else bridged).append((start, end))
-        else:
-            edge = hands[first if end < first else last]
-            (lost if long and not _at_the_edge(edge, sample, rig) else away).append((start, end))
-    if lost:
-        raise DataError(_why_lost(moments, lost, stamps))
-    if len(stalls := np.flatnonzero(np.diff(stamps[first : last + 1]) > LONGEST_GAP)):
-        stall = first + stalls[0]
-        raise DataError(f"The camera gave nothing between {_name([(stall, stall + 1)], stamps)}.")
-
+    hands = _one_hand(moments)
     landmarks = np.full((len(moments), COUNT, 3), np.nan)
+    seen = np.zeros(len(moments), bool)
     for index, hand in hands.items():
-        landmarks[index] = hand.landmarks
-    notes = [
-        f"{what} {_name(runs, stamps)}."
-        for what, runs in (("Left out, with no hand:", away), ("Bridged, with no hand:", bridged))
-        if runs
-    ]
-    right = np.mean([hand.sighting.rightness for hand in hands.values()]) > 0.5
-    return Selection(stamps[first : last + 1], landmarks[first : last + 1], bool(right), notes)
+        landmarks[index], seen[index] = hand.landmarks, hand.pinch_seen
+    # A hidden finger is only a guess, which must not decide how the demonstration starts or ends.
+    if not (clear := _runs(seen, _LEAST_FRAMES)):
+        raise DataError(_why_lost(moments, [(0, len(moments) - 1)], stamps))
+    first, last, end = clear[0][0], clear[-1][1], len(moments) - 1
+    within = (np.arange(len(moments)) >= first) & (np.arange(len(moments)) <= last)
+    tracked = np.isfinite(landmarks[:, 0, 0])
+
+    gaps = _runs(within & ~tracked)
+    lost = [(a, b) for a, b in gaps if stamps[b + 1] - stamps[a - 1] > LONGEST_GAP + MAX_IMAGE_SKEW]
+    for a, b, edge, limit in ((0, first - 1, first, 0), (last + 1, end, last, end)):
+        # How long the hand was in view and unusable, or else missing from the middle of the scene.
+        outermost = (min if limit == 0 else max)(hands)
+        until = outermost if _at_the_edge(hands[outermost], sample, rig) else limit
+        if abs(stamps[until] - stamps[edge]) > LONGEST_CUT:
+            lost.append((a, b))
+    if lost:
+        raise DataError(_why_lost(moments, sorted(lost), stamps))
+    if stalls := _runs((np.diff(stamps) > MAX_STATE_GAP) & within[1:] & within[:-1]):
+        between = [(a, b + 1) for a, b in stalls]
+        raise DataError(f"The camera gave nothing between {_name(between, stamps)}.")
+
+    remarks = {
+        "Left out, with no clear hand:": _runs(~within),
+        "Bridged, with no hand:": gaps,
+        "The thumb or index is hidden:": _runs(within & tracked & ~seen, _LEAST_FRAMES),
+    }
+    notes = [f"{what} {_name(runs, stamps)}." for what, runs in remarks.items() if runs]
+    return Selection(stamps[within], landmarks[within], notes)
+
+
+def _one_hand(moments: list[Moment]) -> dict[int, Hand]:
+    """Return the hand by frame, where it has its usual size. A moment's first is the one followed."""
+    hands = {index: moment.working[0] for index, moment in enumerate(moments) if moment.working}
+    if not hands:
+        return {}
+    chains = np.array([(WRIST, *finger) for finger in FINGERS[:2]])
+    joints = np.array([hand.landmarks for hand in hands.values()])[:, chains]
+    lengths = np.linalg.norm(np.diff(joints, axis=2), axis=3).sum(axis=2)
+    usual = (np.abs(lengths / np.median(lengths, axis=0) - 1) < _MISREAD).all(axis=1)
+    return dict(compress(hands.items(), usual))
 
 
 def _at_the_edge(hand: Hand, sample: Frame, rig: Rig) -> bool:
@@ -104,6 +115,8 @@ def _why_lost(moments: list[Moment], runs: list[tuple[int, int]], stamps: np.nda
     within = [moment for start, end in runs for moment in moments[start : end + 1]]
     placed = sum(bool(moment.placed) for moment in within)
     seen, frames = sum(bool(moment.hands) for moment in within), _name(runs, stamps)
+    if 2 * sum(bool(moment.working) for moment in within) > len(within):
+        return f"The thumb or index is hidden or misread in {frames}. Turn them toward the camera."
     if 2 * placed > len(within):
         return f"The hand is outside the workspace in {frames}. Check the rig's calibration."
     if 2 * seen > len(within):

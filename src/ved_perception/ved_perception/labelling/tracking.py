@@ -28,12 +28,14 @@ class Hand:
     """
     Attributes:
         landmarks: (21, 3) in the optical frame, or None if depth does not place them.
+        pinch_seen: Whether depth shows its thumb and index.
         working: Whether it is in or near the workspace.
     """
 
     sighting: Sighting
-    landmarks: np.ndarray | None
-    working: bool
+    landmarks: np.ndarray | None = None
+    pinch_seen: bool = False
+    working: bool = False
 
 
 @dataclass(frozen=True)
@@ -83,10 +85,10 @@ def _add(moment: Moment, frame: Frame, sighting: Sighting | None, rig: Rig) -> H
     """Add a hand to its moment and return it, unless it is there already."""
     if sighting is None or any(same_hand(sighting, hand.sighting) for hand in moment.placed):
         return None
-    landmarks = lift(frame, sighting.pixels, sighting.shape)
-    pose = rig.camera.base_from_camera.matrix()
-    working = (
-        landmarks is not None and rig.workspace.distance(transform(pose, landmarks)).min() <= MARGIN
-    )
-    moment.hands.append(Hand(sighting, landmarks, bool(working)))
-    return moment.hands[-1]
+    hand = Hand(sighting)
+    if lifted := lift(frame, sighting.pixels, sighting.shape):
+        in_base = transform(rig.camera.base_from_camera.matrix(), lifted.landmarks)
+        working = bool(rig.workspace.distance(in_base).min() <= MARGIN)
+        hand = Hand(sighting, lifted.landmarks, lifted.pinch_seen, working)
+    moment.hands.append(hand)
+    return hand
