@@ -23,6 +23,7 @@ def main(
             "graph",
             "stops",
             "sam2",
+            "label",
             "calibration",
             "retargeting",
             "rope",
