@@ -85,7 +85,8 @@ def _errors(episode: Episode, show: HandDemonstration) -> dict[str, Any]:
     cloud, rows = make_recipe("lite", RIG, "mask+cer").cloud, []
     for observation, mask in observations(episode, False, []):
         frame, gripper = observation.frame, observation.gripper
-        assert gripper is not None and mask is not None
+        assert gripper is not None
+        assert mask is not None
         view = views[frame.depth.tobytes()]
         twins = (gripper.pose, gripper.pose @ HALF_TURN)
         distance, angle = min((separation(p, view.gripper.pose) for p in twins), key=lambda e: e[1])
@@ -100,11 +101,13 @@ def _errors(episode: Episode, show: HandDemonstration) -> dict[str, Any]:
             (arm & ~dilate(mask, cloud)).sum() / max(1, arm.sum()),
         ))  # fmt: skip
     names = ("position_mm", "angle_degrees", "width_mm", "mask_iou", "leak")
-    return {"left": show.person.left} | dict(zip(names, np.mean(rows, axis=0).round(4).tolist(), strict=True))
+    return {"left": show.person.left} | dict(
+        zip(names, np.mean(rows, axis=0).round(4).tolist(), strict=True)
+    )
 
 
 def _in_workspace(frame: Frame, show: HandDemonstration) -> np.ndarray:
-    points = rays_of(np.dstack(np.indices(frame.depth.shape)[::-1]), frame.intrinsics)
+    points = rays_of(np.indices(frame.depth.shape[::-1]).T, frame.intrinsics)
     points = (points * frame.depth[..., None] * frame.depth_scale).reshape(-1, 3)
     inside = RIG.workspace.contains(transform(show.base_from_camera, points))
     return inside.reshape(frame.depth.shape)

@@ -72,7 +72,8 @@ class HandFinder:
         ]
         weights = [hand.presence**2 + 1e-9 for hand in hands]
         fields = zip(*map(astuple, hands), strict=True)
-        return Sighting(*(np.average(values, 0, weights) for values in fields))
+        pixels, shape, presence = (np.average(values, 0, weights) for values in fields)
+        return Sighting(pixels, shape, float(presence))
 
 
 def same_hand(one: Sighting, other: Sighting) -> bool:

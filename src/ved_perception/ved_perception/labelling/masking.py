@@ -69,7 +69,7 @@ class ArmMasker:
         near[arm.pixels] = 1 - arm.gaps.clip(0) / _LEEWAY + _COLOR * _evidence(own, others) > 0
         either = self._counts[0, codes] + self._counts[1, codes]
         sure[arm.pixels] = _evidence(either, others) > _SURE
-        _, parts = cv2.connectedComponents(_tidied(near | sure))
+        parts: np.ndarray = cv2.connectedComponents(_tidied(near | sure))[1]
         joined = np.bincount(parts[near > 0], minlength=parts.max() + 1) > 0
         return np.asarray(joined[parts] & (parts > 0))
 

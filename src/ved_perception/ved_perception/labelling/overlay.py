@@ -83,7 +83,7 @@ def _film(pictures: Iterator[tuple[np.ndarray, str]], path: Path) -> None:
     with write_video(path, size) as video:
         for index, (picture, caption) in enumerate(chain([first], pictures)):
             picture = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
-            picture[-28:] //= 3
+            picture[-28:] = picture[-28:] // 3
             text, font = f"frame {index}   {caption}", cv2.FONT_HERSHEY_SIMPLEX
             cv2.putText(picture, text, (8, _HEIGHT - 9), font, 0.55, _HAND, 1, cv2.LINE_AA)
             video.send(picture)

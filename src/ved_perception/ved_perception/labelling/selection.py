@@ -69,14 +69,15 @@ def select_hand(moments: list[Moment], sample: Frame, rig: Rig) -> Selection:
 
     gaps = _runs(within & ~tracked)
     lost = [(a, b) for a, b in gaps if stamps[b + 1] - stamps[a - 1] > LONGEST_GAP + MAX_IMAGE_SKEW]
-    for a, b, edge, limit in ((0, first - 1, first, 0), (last + 1, end, last, end)):
-        # How long the hand was in view and unusable, or else missing from the middle of the scene.
-        outermost = (min if limit == 0 else max)(hands)
-        until = outermost if _at_the_edge(hands[outermost], sample, rig) else limit
-        if abs(stamps[until] - stamps[edge]) > LONGEST_CUT:
-            lost.append((a, b))
+    # A hand that is first or last seen in the middle of the scene was there all along.
+    came = min(hands) if _at_the_edge(hands[min(hands)], sample, rig) else 0
+    went = max(hands) if _at_the_edge(hands[max(hands)], sample, rig) else end
+    if stamps[first] - stamps[came] > LONGEST_CUT:
+        lost.insert(0, (came, first - 1))
+    if stamps[went] - stamps[last] > LONGEST_CUT:
+        lost.append((last + 1, went))
     if lost:
-        raise DataError(_why_lost(moments, sorted(lost), stamps))
+        raise DataError(_why_lost(moments, lost, stamps))
     if stalls := _runs((np.diff(stamps) > MAX_STATE_GAP) & within[1:] & within[:-1]):
         between = [(a, b + 1) for a, b in stalls]
         raise DataError(f"The camera gave nothing between {_name(between, stamps)}.")
@@ -91,7 +92,7 @@ def select_hand(moments: list[Moment], sample: Frame, rig: Rig) -> Selection:
 
 
 def _one_hand(moments: list[Moment]) -> dict[int, Hand]:
-    """Return the hand by frame, where it has its usual size. A moment's first is the one followed."""
+    """Return the hand by frame, where it has its usual size."""
     hands = {index: moment.working[0] for index, moment in enumerate(moments) if moment.working}
     if not hands:
         return {}
