@@ -36,7 +36,7 @@ def jumps(line: Timeline, rig: Rig) -> Iterator[Problem]:
         )
 
     too_fast = (moves > np.outer(TOO_FAST * seconds + _SKEW, limits)).any(axis=1)
-    return stretches(line.stamps, too_fast, "jump", describe)
+    return stretches(line.stamps, np.asarray(too_fast), "jump", describe)
 
 
 def forbidden_poses(line: Timeline, rig: Rig) -> Iterator[Problem]:
