@@ -107,13 +107,13 @@ class World:
 
     def restore_scene(self, poses: np.ndarray) -> None:
         """Put the bodies back, at rest, where `scene_state` found them. No episode does this."""
-        for (name, body), pose in zip(self.bodies.items(), poses, strict=True):
+        places = zip(self.bodies.items(), poses, quaternion_of(poses), strict=True)
+        for (name, body), pose, turn in places:
             if body.slide:
                 travel = (pose[:3, 3] - body.pose[:3, 3]) @ body.pose[:3, 0]
                 self._client.resetJointState(self._ids[name], self._links[name], travel)
             else:
-                place = pose[:3, 3], quaternion_of(pose)
-                self._client.resetBasePositionAndOrientation(self._ids[name], *place)
+                self._client.resetBasePositionAndOrientation(self._ids[name], pose[:3, 3], turn)
 
     def part_poses(self) -> np.ndarray:
         """Return `base_from_part` for the parts of `mesh`."""
