@@ -36,7 +36,7 @@ def cue_conflict_report(diagnosis: Diagnosis, cloud: CloudConfig | None) -> Repo
     control = diagnosis.control_rate()
     pictures = [
         Picture(draw_example(example, cloud), _caption(diagnosis, example))
-        for example in diagnosis.worst[:_PICTURES]
+        for example in _varied(diagnosis.worst)
     ]
     return Report(
         title="Cue conflict",
@@ -70,7 +70,7 @@ def _phase_map(
 
 
 def _maps(diagnosis: Diagnosis) -> list[HeatMap]:
-    caption = "Early and late are the halves of manipulating. An empty cell has no conflict."
+    caption = "Early and late are halves of manipulating. An empty cell has few or no conflicts."
     return [
         _phase_map("Follows the arm (EFR)", diagnosis.matrix(Followed.ARM), caption=caption),
         _phase_map("Follows the scene", diagnosis.matrix(Followed.SCENE), "Blues"),
@@ -103,6 +103,13 @@ def _counts(diagnosis: Diagnosis) -> list[HeatMap | Table]:
             [[why, ", ".join(pairs)] for why, pairs in empty.items()],
         ),
     ]
+
+
+def _varied(worst: list[Example]) -> list[Example]:
+    """Return the worst examples, but not a second from one demonstration while others have none."""
+    numbers = [example.answer.conflict.demonstration for example in worst]
+    order = sorted(range(len(worst)), key=lambda index: numbers[:index].count(numbers[index]))
+    return [worst[index] for index in sorted(order[:_PICTURES])]
 
 
 def _caption(diagnosis: Diagnosis, example: Example) -> str:

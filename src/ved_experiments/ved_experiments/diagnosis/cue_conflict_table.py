@@ -143,7 +143,7 @@ def _plot(results: list[dict[str, Any]]) -> Figure:
     for axes, task in zip(panels[:, 0], _TASKS, strict=True):
         axes.set_ylabel(f"{task}\nthe scene's phase")
     figure.supxlabel("the arm's phase", size=10)
-    figure.suptitle("Embodiment-following rate, simulated. A blank cell has no conflict.")
+    figure.suptitle("Embodiment-following rate, simulated. A blank cell has few or no conflicts.")
     return figure
 
 

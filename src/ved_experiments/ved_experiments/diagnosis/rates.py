@@ -14,6 +14,9 @@ from ved_experiments.results import wilson_interval
 from ved_policy.diagnostics.cues import Followed, Progress
 from ved_policy.diagnostics.tracks import phase_name
 
+# A matrix leaves out a pair with less than this share of the conflicts that the fullest has.
+_SPARSE = 0.25
+
 
 @dataclass(frozen=True)
 class Answer:
@@ -99,8 +102,11 @@ class Diagnosis:
         return Rate(sum(a.control.followed == Followed.ARM for a in answers), len(answers))
 
     def matrix(self, followed: Followed) -> np.ndarray:
-        """Return the share by the scene's phase and the arm's, and NaN where there is none."""
-        return np.array([[self.rate(followed, (s, a)).share for a in Phase] for s in Phase])
+        """Return the share by the scene's phase and the arm's, and NaN where there are few."""
+        rates = [self.rate(followed, (scene, arm)) for scene in Phase for arm in Phase]
+        enough = _SPARSE * max(rate.count for rate in rates)
+        shares = [rate.share if rate.count >= enough else np.nan for rate in rates]
+        return np.reshape(shares, (len(Phase), len(Phase)))
 
     def errors(self) -> list[dict[str, Any]]:
         groups = {phase: [c for c in self.controls if c.phase == phase] for phase in Phase}

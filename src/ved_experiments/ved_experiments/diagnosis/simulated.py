@@ -78,10 +78,9 @@ class Stage:
         if (number, scene) not in self._standing:
             self._arrange(number, scene, 0)
             world = self._sim.world
-            before = np.array([world.pose_of(name) for name in world.bodies])
             world.step({})
-            after = np.array([world.pose_of(name) for name in world.bodies])
-            self._standing[number, scene] = pose_distance(before, after).max() < MAX_SETTLING
+            moved = pose_distance(self.takes[number].scenes[scene], world.scene_state())
+            self._standing[number, scene] = moved.max() < MAX_SETTLING
         return self._standing[number, scene]
 
     def _arrange(self, number: int, scene: int, arm: int) -> None:

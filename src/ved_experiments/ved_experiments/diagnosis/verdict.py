@@ -51,7 +51,7 @@ def findings(diagnosis: Diagnosis) -> list[Finding]:
         for pair in biased[:_NAMED_PAIRS]
     ]
     if more := len(biased[_NAMED_PAIRS:]):
-        found.append(Finding("bad", f"It mostly follows the arm in {more} more pairs of phases."))
+        found.append(Finding("bad", f"It mostly follows the arm in {more} more of the pairs."))
     if diagnosis.unusable:
         headline = f"{diagnosis.unusable} observations gave the policy no input."
         found.append(Finding("warning", headline, "They count as following neither cue."))

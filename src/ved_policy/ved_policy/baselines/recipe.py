@@ -50,13 +50,13 @@ class BaselineRecipe(Config):
 
 # Each one's head, steps and batch size. BC-RNN's batches are of sequences.
 BASELINES: dict[str, tuple[RecurrentConfig | DiffusionConfig | ChunkingConfig, int, int]] = {
-    "bc-rnn": (RecurrentConfig(width=256, modes=5, history=3, spacing=8), 14_000, 10),
+    "bc-rnn": (RecurrentConfig(width=256, modes=5, history=3, spacing=8), 11_000, 10),
     "diffusion-policy": (
-        DiffusionConfig(channels=(48, 96), embedding=32, steps=10, predicts="clean"),
-        12_000,
+        DiffusionConfig(channels=(32, 64), embedding=32, steps=10, predicts="clean"),
+        9000,
         24,
     ),
-    "act": (ChunkingConfig(width=64, heads=4, decoder_layers=2, latent=8, kl_weight=1), 12_000, 24),
+    "act": (ChunkingConfig(width=64, heads=4, decoder_layers=2, latent=8, kl_weight=1), 9000, 24),
 }
 
 
@@ -68,7 +68,7 @@ def baseline_recipe(
         network=BaselineConfig(
             actions=ActionConfig(box=rig.workspace, max_width=GRIPPER_OPENING, rotation="axes"),
             image=ImageEncoderConfig(
-                size_px=(128, 96), channels=(32, 64), keypoints=32, readout=128
+                size_px=(128, 96), channels=(16, 48), keypoints=32, readout=128
             ),
             head=head,
         ),
