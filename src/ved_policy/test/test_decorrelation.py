@@ -74,3 +74,32 @@ def test_half_of_the_eligible_samples_are_moved(decorrelate, share, demo, rig):
         # The CER's middle is about 4 cm behind the fingertips, and the first pose is one step on.
         cer = sample.cloud[~sample.cloud[:, 3:].any(axis=1), :3].mean(axis=0)
         assert np.linalg.norm(cer - sample.poses[0][:3] @ (0, 0, -0.045, 1)) < 0.04
+
+
+def test_detours_from_other_steps_reach_further_and_turn_the_short_way(demo, decorrelator, rig):
+    def largest_turn(decorrelator):
+        rng = np.random.default_rng(0)
+        detours = [detour for _ in range(150) if (detour := decorrelator.detour(0, rng))]
+        for detour in detours:
+            turn = angles(detour.pose, demo.poses[0])
+            assert turn <= angles(detour.pose @ np.diag([-1, -1, 1, 1]), demo.poses[0])
+            np.testing.assert_allclose(detour.recovery[-1], demo.poses[0], atol=1e-9)
+        return max(angles(detour.pose, demo.poses[0]) for detour in detours)
+
+    further = Decorrelator(demo, rig, Decorrelation(from_other_steps=1))
+    assert largest_turn(decorrelator) <= np.radians(60) < largest_turn(further)
+
+
+def test_a_half_turned_dish_is_grasped_again(demo, rig):
+    decorrelator, rng = (
+        Decorrelator(demo, rig, Decorrelation(regrasp=True)),
+        np.random.default_rng(0),
+    )
+    held = np.flatnonzero(demo.widths < 0.01)
+    assert not decorrelator.is_eligible(held[-1])
+    detour = decorrelator.detour(step := held[len(held) // 3], rng)
+    assert detour.width > 0.08
+    closing = detour.commands < 0.08
+    np.testing.assert_allclose(detour.recovery[closing] - demo.poses[step], 0, atol=1e-9)
+    assert not closing[0]
+    assert detour.commands[-1] < 0.005

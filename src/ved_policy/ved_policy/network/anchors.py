@@ -23,6 +23,8 @@ _OFFSET = 0.1
 _LEAST_SPREAD = 1e-3
 # Voxels' scores are multiplied by this, and an anchor narrows that much sooner.
 _SHARPNESS = 3.0
+# The floor's corner is rounded over this many metres, so that what lies under it still learns.
+_FLOOR_SOFTNESS = 0.003
 _ROWS, _COLUMNS = np.triu_indices(3)
 
 
@@ -60,7 +62,11 @@ class Anchors(nn.Module):
 
 
 class AnchoredHead(nn.Module):
-    """Predicts each position as a blend of the anchors plus an offset. It draws no noise."""
+    """Predicts each position as a blend of the anchors plus an offset. It draws no noise.
+
+    Heights stop at a learned floor. A network rounds the corner at the end of a descent by
+    dipping under it, and a few millimetres of that press the gripper into what it is to grasp.
+    """
 
     half_box: Tensor
 
@@ -72,6 +78,7 @@ class AnchoredHead(nn.Module):
         self.out = nn.Linear(config.width, actions.horizon * (size + config.anchors))
         with torch.no_grad():
             self.out.weight *= 0.1
+        self.floor = nn.Parameter(torch.zeros(1))
         half_box = (torch.tensor(actions.box.high) - torch.tensor(actions.box.low)) / 2
         self.register_buffer("half_box", half_box.float(), persistent=False)
 
@@ -85,7 +92,10 @@ class AnchoredHead(nn.Module):
         )
         blended = (blend.softmax(2)[..., None] * places[:, None]).sum(2)
         positions = described[:, None, :3] + blended + _OFFSET * offsets
-        return torch.cat([positions / self.half_box, others], dim=2)
+        across, height = positions.split([2, 1], dim=2)
+        floor = _OFFSET * self.floor - self.half_box[2]
+        height = floor + nn.functional.softplus(height - floor, 1 / _FLOOR_SOFTNESS)
+        return torch.cat([torch.cat([across, height], dim=2) / self.half_box, others], dim=2)
 
     def loss(self, readout: Tensor, actions: Tensor, noise: Tensor, levels: Tensor) -> Tensor:
         return action_loss(self(readout), actions)

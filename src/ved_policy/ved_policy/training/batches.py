@@ -85,7 +85,7 @@ class Batches:
         demo, recipe = self._demos[episode], self.recipe
         horizon = recipe.network.actions.horizon
         ahead = np.minimum(step + 1 + np.arange(horizon), len(demo) - 1)
-        scene, pose = demo.scene(step), demo.poses[step]
+        scene, pose, width = demo.scene(step), demo.poses[step], demo.widths[step]
         poses, widths = demo.poses[ahead], demo.commands[ahead]
 
         if (
@@ -94,10 +94,9 @@ class Batches:
             and rng.random() < recipe.decorrelation.probability
             and (detour := self._decorrelators[episode].detour(step, rng))
         ):
-            scene, pose = detour.scene, detour.pose
+            scene, pose, width = detour.scene, detour.pose, detour.width
             poses = np.concatenate([detour.recovery, poses])[:horizon]
-            held = np.full(len(detour.recovery), demo.commands[step])
-            widths = np.concatenate([held, widths])[:horizon]
+            widths = np.concatenate([detour.commands, widths])[:horizon]
 
         if rng.random() < recipe.jitter.color_probability:
             scene[:, 3:] = jitter_colors(scene[:, 3:], rng)
@@ -110,5 +109,5 @@ class Batches:
         # A policy that trusts the calibration drags what it holds by that error at every replan.
         moved = moved @ make_pose((*rng.normal(0, recipe.jitter.calibration, 2), 0))
         if recipe.cloud.embodiment.has_cer:
-            cloud = append_cer(cloud, moved @ pose, demo.widths[step], recipe.cloud, moved)
+            cloud = append_cer(cloud, moved @ pose, width, recipe.cloud, moved)
         return Sample(cloud, moved @ poses, widths)

@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 
 from ved_core.motion import rotation_about, separation, straight_path, turned
-from ved_core.phases import FREE_PHASES, find_phases
+from ved_core.phases import FREE_PHASES, Phase, find_phases
 from ved_core.poses import HALF_TURN
 from ved_core.rig import Rig
 from ved_core.seeds import random_direction
@@ -25,6 +25,9 @@ CONTACT = 0.004
 ROOM = 0.015
 _LIFTS = (0.035, 0.06, 0.1)
 _TRIES = 10
+_STANDING_LIFT, _STANDING_LEAN = 0.005, np.radians(5)
+# A thing that has less far to go than this looks finished, and is not worth grasping again.
+_UNFINISHED = 0.015
 # What hides the scene: the gripper's boxes and the wrist's, grown as the mask is.
 WRIST = [[(-0.045, -0.045, -0.3), (0.045, 0.045, -GRIPPER_LENGTH)]]
 _MASK_GROWTH = 0.01
@@ -32,11 +35,13 @@ _MASK_GROWTH = 0.01
 
 @dataclass(frozen=True)
 class Detour:
-    """A moved gripper at `pose`, the scene as it would look, and the (K, 4, 4) way back."""
+    """A moved gripper, the scene as it would look, and the way back: (K, 4, 4) and (K,) widths."""
 
     pose: np.ndarray
+    width: float
     scene: np.ndarray
     recovery: np.ndarray
+    commands: np.ndarray
 
 
 class Decorrelator:
@@ -44,27 +49,31 @@ class Decorrelator:
 
     def __init__(self, demonstration: Demonstration, rig: Rig, config: Decorrelation) -> None:
         self._demo, self._rig, self._config = demonstration, rig, config
-        free = np.isin(
-            find_phases(demonstration.poses[:, :3, 3], demonstration.widths), FREE_PHASES
-        )
+        phases = find_phases(demonstration.poses[:, :3, 3], demonstration.widths)
+        free = np.isin(phases, FREE_PHASES)
         sizes = np.diff(demonstration.starts)
         # While the gripper is free the scene is still, so the fullest clouds of that stretch
         # show what the arm hides at the other steps.
         self._views: dict[int, np.ndarray] = {}
-        for start, end in np.flatnonzero(np.diff(free, prepend=False, append=False)).reshape(-1, 2):
+        for start, end in _runs(free):
             fullest = start + np.argsort(-sizes[start:end])[: (end - start + 2) // 3]
             obstacles = self._obstacles(demonstration.scene(fullest[0]))
             for step in range(start, end):
                 boxes = gripper_boxes(demonstration.widths[step])
                 if not touches(obstacles, demonstration.poses[step : step + 1], boxes, CONTACT):
                     self._views[step] = fullest
+        self._grasps = _regrasps(demonstration, phases) if config.regrasp else {}
+        self._views |= {step: np.array([step]) for step in self._grasps}
 
     def is_eligible(self, step: int) -> bool:
         return step in self._views
 
     def detour(self, step: int, rng: np.random.Generator) -> Detour | None:
         """Return a detour from an eligible step, or None if a few tries find no valid one."""
-        target, width = self._demo.poses[step], self._demo.widths[step]
+        # The steps in which the fingers close again. The one before them has the open width.
+        closing = self._grasps.get(step, np.empty(0, int))
+        opened = closing[0] - 1 if len(closing) else step
+        target, width = self._demo.poses[step], self._demo.widths[opened]
         views, config = self._views[step], self._config
         scene = self._demo.scene(views[rng.integers(len(views))])
         obstacles = self._obstacles(scene)
@@ -82,7 +91,9 @@ class Decorrelator:
                 boxes = np.concatenate([gripper_boxes(width), WRIST])
                 eye = self._demo.base_from_camera[step, :3, 3].copy()
                 if len(visible := scene[~shadowed(scene, eye, pose, boxes)]):
-                    return Detour(pose, visible, recovery)
+                    commands = self._demo.commands[[*[opened] * len(recovery), *closing]]
+                    recovery = np.concatenate([recovery, np.tile(target, (len(closing), 1, 1))])
+                    return Detour(pose, width, visible, recovery, commands)
         return None
 
     def _obstacles(self, scene: np.ndarray) -> np.ndarray:
@@ -116,6 +127,29 @@ class Decorrelator:
     def _through(self, corners: list[np.ndarray]) -> np.ndarray:
         limits = self._config.max_step, self._config.max_turn
         return np.concatenate([straight_path(*leg, *limits) for leg in pairwise(corners)])
+
+
+def _regrasps(demo: Demonstration, phases: np.ndarray) -> dict[int, np.ndarray]:
+    """Return the steps at which what is held stands by itself, each with those of its grasp.
+
+    It stands while the gripper keeps the height and the lean that it grasped with.
+    """
+    regrasps = {}
+    for start, held in _runs(phases == Phase.GRASP):
+        manipulating = np.isin(phases[held:], (Phase.MANIPULATE_EARLY, Phase.MANIPULATE_LATE))
+        poses = demo.poses[held:][np.logical_and.accumulate(manipulating)]
+        # A pose's third row holds the heights of its axes and of its origin.
+        changes = np.abs(poses[:, 2] - demo.poses[held - 1, 2])
+        standing = (changes[:, :3].max(axis=1) < _STANDING_LEAN) & (changes[:, 3] < _STANDING_LIFT)
+        for offset in np.flatnonzero(np.logical_and.accumulate(standing)):
+            if start > 0 and separation(poses[offset], poses[-1])[0] > _UNFINISHED:
+                regrasps[held + int(offset)] = np.arange(start, held)
+    return regrasps
+
+
+def _runs(flags: np.ndarray) -> np.ndarray:
+    """Return (N, 2) where each run of true flags starts and ends."""
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
 
 
 def _raised(pose: np.ndarray, height: float) -> list[np.ndarray]:

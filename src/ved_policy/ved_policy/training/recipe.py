@@ -29,6 +29,8 @@ class Decorrelation(Config):
         max_shift: The paper gives none.
         from_other_steps: The share of moves that start at another step's pose, not at their own.
             The paper has none, and a policy then follows a gripper that is far from its place.
+        regrasp: Whether the gripper may also be moved from what it slides along the table, and is
+            taught to take hold again.
     """
 
     probability: float = Field(0.5, ge=0, le=1)
@@ -37,6 +39,7 @@ class Decorrelation(Config):
     max_step: float = 0.02
     max_turn: float = 0.15
     from_other_steps: float = Field(0, ge=0, le=1)
+    regrasp: bool = False
 
 
 class Jitter(Config):
@@ -102,11 +105,11 @@ def lite(rig: Rig) -> Recipe:
             head=AnchoredConfig(anchors=8, width=256, layers=2),
         ),
         replan_period=0.8,
-        decorrelation=Decorrelation(from_other_steps=0.4),
+        decorrelation=Decorrelation(from_other_steps=0.4, regrasp=True),
         # No turning: with the robot masked, a task's directions are known only from the frame.
         jitter=Jitter(shift=(0.06, 0.06, 0.0), calibration=0.004),
         schedule=Schedule(
-            steps=6000,
+            steps=4000,
             batch_size=32,
             learning_rate=3e-3,
             warmup_steps=100,
