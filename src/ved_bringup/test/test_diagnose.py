@@ -23,7 +23,7 @@ STAGED = """
   arm: retreat
 - frame: frame
   demonstration: {demonstration}
-  scene: release
+  scene: Release
 """
 
 

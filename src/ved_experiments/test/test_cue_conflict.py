@@ -61,6 +61,13 @@ def test_a_bad_policy_is_not_called_unbiased(name, examine):
     assert verdict(diagnosis).headline.startswith("Inconclusive")
 
 
+def test_the_shipped_model_watches_the_task(rig):
+    source = SimulatedSource("rotate_plate", rig, per_pair=3, jobs=1)
+    diagnosis = diagnose(source, load_subject("rotate_plate", rig))
+    assert diagnosis.efr.share <= 0.1
+    assert verdict(diagnosis).level == "good"
+
+
 def test_no_can_floats_and_no_finger_is_in_one(can):
     take = can.takes[0]
     track, heights = take.track, take.track.poses[:, 2, 3]

@@ -65,7 +65,7 @@ class Chooser:
         self._refusals: dict[Pair, Counter[Unfit]] = {pair: Counter() for pair in PAIRS}
 
     def __iter__(self) -> Iterator[Conflict]:
-        offers = {}
+        offers: dict[tuple[int, Pair], Iterator[Conflict]] = {}
         for number, track in enumerate(self._tracks):
             rng = generator(Stream.CONFLICTS, self._seed, number)
             draws = {phase: rng.permutation(track.steps_of(phase))[:_DRAWS] for phase in Phase}

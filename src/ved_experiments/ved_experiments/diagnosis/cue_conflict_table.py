@@ -157,6 +157,8 @@ def _draw(axes: Axes, result: dict[str, Any]) -> None:
         axes.text(column, row, f"{value:.2f}", ha="center", va="center", size=7, color=ink)
     notes = [f"EFR {found['efr']:.2f}" if found else _MISSING]
     notes += [f"success {success['rate']:.0%}"] if success else []
-    axes.set_title(f"{result['variant']}\n{', '.join(notes)}", size=10)
+    unsure = bool(found) and found["verdict"].startswith("Inconclusive")
+    name = result["variant"] + " (inconclusive)" * unsure
+    axes.set_title(f"{name}\n{', '.join(notes)}", size=10)
     axes.set_xticks(range(size), PHASE_LABELS, rotation=60, ha="right", size=8)
     axes.set_yticks(range(size), PHASE_LABELS, size=8)

@@ -115,12 +115,17 @@ def _steps(track: Track, moment: float | str, place: str) -> np.ndarray:
             raise ConfigError(f"{place}: {track.name} lasts {length:.1f} s; got {moment}.")
         return np.array([step])
     phases = {phase_name(phase): phase for phase in Phase if phase in track.phases}
-    if moment not in phases:
+    by_letters = {_letters(name): phase for name, phase in phases.items()}
+    if _letters(moment) not in by_letters:
         raise ConfigError(
             f"{place}: '{moment}' is neither seconds nor a phase of {track.name} "
             f"({', '.join(phases)})."
         )
-    return track.steps_of(phases[moment])
+    return track.steps_of(by_letters[_letters(moment)])
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalpha, name.lower()))
 
 
 def _arm(track: Track, moment: float | str | None, gripper: GripperState, place: str) -> int:

@@ -1,5 +1,7 @@
 """ACT's head: a transformer that decodes a whole chunk, trained as a conditional VAE."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -15,7 +17,7 @@ class ChunkingHead(nn.Module):
         super().__init__()
         width, self._config = config.width, config
         shape = width, config.heads, 2 * width
-        options = {"dropout": 0.0, "batch_first": True, "norm_first": True}
+        options: dict[str, Any] = {"dropout": 0.0, "batch_first": True, "norm_first": True}
         self.style = nn.Sequential(
             nn.Flatten(),
             nn.Linear(horizon * size, width),

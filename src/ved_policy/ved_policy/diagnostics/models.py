@@ -53,6 +53,8 @@ class ImageModel:
 
 
 def load_model(path: Path, rig: Rig, seed: int) -> CloudModel | ImageModel:
+    # Other thread counts round differently, and a diagnosis should not depend on the cores.
+    torch.set_num_threads(1)
     if sees_images(read_card(path)):
         return ImageModel(ImagePolicy.load(path, seed=seed))
     return CloudModel(Policy.load(path, seed=seed), rig)

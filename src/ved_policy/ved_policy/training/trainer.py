@@ -77,8 +77,11 @@ def _train(
     steps = recipe.schedule.steps_for(len(batches.steps))
 
     torch.manual_seed(recipe.seed)
-    on_clouds = isinstance(recipe, Recipe)
-    network = Network(recipe.network) if on_clouds else BaselineNetwork(recipe.network)
+    network: Network | BaselineNetwork
+    if isinstance(recipe, Recipe):
+        network = Network(recipe.network)
+    else:
+        network = BaselineNetwork(recipe.network)
     optimization = Optimization(network, recipe.schedule, steps, recipe.seed, ranks)
     identity = hashlib.sha256(repr((recipe, [f.name for f in folders])).encode()).hexdigest()
     checkpoint = Checkpoint(
