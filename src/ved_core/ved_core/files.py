@@ -22,6 +22,18 @@ def whole(path: Path) -> Iterator[Path]:
         draft.replace(path)
 
 
+@contextmanager
+def cache_entry(folder: Path) -> Iterator[Path]:
+    """Yield a new folder to fill. If another process makes the same one meanwhile, that stays."""
+    try:
+        with whole(folder) as draft:
+            draft.mkdir()
+            yield draft
+    except OSError:
+        if not folder.is_dir():
+            raise
+
+
 def refuse_to_overwrite(path: Path) -> None:
     if path.exists():
         raise ConfigError(f"{path} exists. Choose another name, or pass --overwrite.")

@@ -11,7 +11,7 @@ from platformdirs import user_cache_path
 
 from ved_core.episodes import Episode
 from ved_core.errors import DataError
-from ved_core.files import whole
+from ved_core.files import cache_entry
 from ved_core.frames import Intrinsics
 from ved_core.parallel import run_all
 from ved_core.poses import invert
@@ -76,8 +76,7 @@ def _fill(size: Size, job: tuple[Episode, Path]) -> None:
     stamps, images, poses, widths = map(np.array, zip(*steps, strict=True))
     asked = np.interp(stamps, *np.transpose(commands)) if commands else widths
     footage = Footage(images, poses, asked, _homography(rig_of(episode), frame.intrinsics, size))
-    with whole(folder) as draft:
-        draft.mkdir()
+    with cache_entry(folder) as draft:
         for name, array in vars(footage).items():
             np.save(draft / name, array)
 

@@ -15,7 +15,7 @@ from ved_core.assembly import MAX_IMAGE_SKEW, MAX_STATE_GAP, EveryStep, Observat
 from ved_core.cloud_config import CloudConfig
 from ved_core.episodes import Episode
 from ved_core.errors import DataError
-from ved_core.files import whole
+from ved_core.files import cache_entry
 from ved_core.frames import Observation
 from ved_core.parallel import run_all
 from ved_core.poses import invert, transform
@@ -84,8 +84,7 @@ def _fill(config: CloudConfig, episode: Episode) -> None:
         demonstration = _convert(episode, config)
     except DataError as error:
         raise DataError(f"In {episode.path.name}: {error}") from None
-    with whole(_folder(episode, config)) as draft:
-        draft.mkdir()
+    with cache_entry(_folder(episode, config)) as draft:
         for field in fields(Demonstration):
             np.save(draft / field.name, getattr(demonstration, field.name))
 
