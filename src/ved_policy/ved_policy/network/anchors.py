@@ -50,7 +50,7 @@ class Anchors(nn.Module):
         scores = _SHARPNESS * (self.of_voxel(encoding.voxels) + self.of_color(colors))
         scores = scores + self.of_token(encoding.tokens).index_select(0, tokens)
         # Half precision would round positions to millimetres.
-        with torch.autocast(powers.device.type, enabled=False):
+        with torch.autocast("cuda", enabled=False):
             padded = powers.new_full((powers.shape[:2].numel(), scores.shape[1]), -torch.inf)
             padded = padded.index_copy_(0, slots, scores.float()).unflatten(0, powers.shape[:2])
             places, squares = (padded.softmax(1).mT @ powers).split([3, 6], dim=2)
