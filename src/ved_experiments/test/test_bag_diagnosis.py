@@ -113,7 +113,12 @@ class Rehearsal:
 
     def _say(self, now, fault, finished):
         status = make(
-            "ved_interfaces/ArmStatus", header(now), not fault, False, fault, header(now).stamp
+            "ved_interfaces/ArmStatus",
+            header(now),
+            not fault and self.fault != "idle",
+            False,
+            fault,
+            header(now).stamp,
         )
         self._bag.write(now, {topics.ARM_STATUS: status})
         if self.scored:
@@ -170,6 +175,11 @@ def test_a_run_with_no_score_is_not_called_a_failure(rig, tmp_path):
     assert (figures["outcome"], figures["verdict"]) == ("unknown", "The bag shows no fault.")
 
 
+def test_the_policy_is_not_blamed_for_an_episode_that_nobody_started(rig, tmp_path):
+    figures = diagnose_bag(Rehearsal(rig, "idle").record(tmp_path / "run")).as_json()
+    assert (figures["cause"], figures["verdict"]) == ("idle", "No episode was started.")
+
+
 def test_a_camera_that_was_bumped_is_found_by_the_mask(demonstrations, rig):
     path, pose = find_episodes(demonstrations)[0].path, rig.camera.base_from_camera
     assert diagnose_bag(path).as_json()["problems"] == []
@@ -207,9 +217,9 @@ def test_a_rope_that_cannot_be_seen_is_the_executors_reason(tmp_path):
             state = make(
                 "ved_interfaces/RopeState", header(now), "No rope.", [], np.empty(0, bool), []
             )
-            bag.write(
-                now, messages.frame_messages(replace(frame, stamp=now)) | {topics.ROPE_STATE: state}
-            )
+            seen = messages.frame_messages(replace(frame, stamp=now))
+            del seen[topics.DEPTH]
+            bag.write(now, seen | {topics.ROPE_STATE: state})
         status = make(
             "diagnostic_msgs/DiagnosticStatus", 2, "rope_executor", "Stopped. No rope.", "", []
         )
@@ -217,7 +227,9 @@ def test_a_rope_that_cannot_be_seen_is_the_executors_reason(tmp_path):
             now,
             {topics.DIAGNOSTICS: make("diagnostic_msgs/DiagnosticArray", header(now), [status])},
         )
-    figures = diagnose_bag(bag.path).as_json()
+    report = diagnose_bag(bag.path)
+    figures = report.as_json()
+    assert "1.0 s. The run ended here." in report.as_html()
     assert figures["verdict"] == "The rope's executor gave up at 1.0 s. No rope."
     assert figures["rope"]["frames_without_state"] == {"No rope.": 11}
 

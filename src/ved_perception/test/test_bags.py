@@ -5,6 +5,8 @@ import sqlite3
 import struct
 from dataclasses import replace
 
+import mcap.reader
+import mcap.writer
 import numpy as np
 import pytest
 from PIL import Image
@@ -22,6 +24,7 @@ from ved_core.poses import make_pose, turned_about_z
 from ved_core.rope_rig import load_rope_rig
 from ved_perception.bags.choices import Choices
 from ved_perception.bags.importer import import_bag
+from ved_perception.bags.reader import open_any_bag
 
 HUMBLE = get_typestore(Stores.ROS2_HUMBLE)
 COLOR = np.full((24, 32, 3), (200, 100, 20), np.uint8)
@@ -191,6 +194,27 @@ def test_what_is_in_doubt_is_asked_and_nothing_is_left_behind(imported, tmp_path
     assert list((tmp_path / "out").iterdir()) == []
     assert len(imported(two, color="b/rgb/image")) == 3
     assert len(imported(tmp_path / "unaligned", aligned=True)) == 3
+
+
+@pytest.mark.parametrize("options", [{"chunk_size": 200}, {"use_chunking": False}])
+def test_mcap_is_read_as_its_own_library_reads_it(options, tmp_path):
+    """With chunks, they overlap in time. Without, there is no index."""
+    rng, path = np.random.default_rng(0), tmp_path / "bag.mcap"
+    times = rng.permutation(500) if "chunk_size" in options else range(500)
+    with path.open("wb") as file:
+        writer = mcap.writer.Writer(file, **options)
+        writer.start("ros2")
+        schema = writer.register_schema("std_msgs/msg/String", "ros2msg", b"string data")
+        channels = [writer.register_channel(f"/t{n}", "cdr", schema) for n in range(70)]
+        for time in map(int, times):
+            writer.add_message(channels[time % 70], time, rng.bytes(20), time)
+        writer.finish()
+    with path.open("rb") as file, open_any_bag(path) as bag:
+        theirs = mcap.reader.make_reader(file).iter_messages(["/t1", "/t66"])
+        expected = [(m.log_time / 1e9, channel.topic, m.data) for _, channel, m in theirs]
+        expected = [each for each in expected if each[0] >= 100e-9]
+        assert list(bag.serialized(["/t1", "/t66"], 100e-9)) == expected
+        assert (len(expected), bag.counts.total()) == (12, 500)
 
 
 def test_a_bag_that_lost_messages_is_refused(imported, tmp_path):

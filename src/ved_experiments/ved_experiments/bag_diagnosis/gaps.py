@@ -7,7 +7,7 @@ import numpy as np
 from ved_core import topics
 from ved_core.topics import Topic
 from ved_experiments.bag_diagnosis.log import Log
-from ved_experiments.bag_diagnosis.problems import Problem, arm_name, over_spans
+from ved_experiments.bag_diagnosis.problems import Problem, arm_name, over_spans, reason_of
 from ved_experiments.bag_diagnosis.tracks import Span
 
 # A gap is longer than this many seconds, and than this many of its topic's usual periods.
@@ -75,8 +75,9 @@ def answer_gaps(log: Log) -> Iterator[Problem]:
     is_complete = bool(log.source.note.model_sha256 and log.running)
     for node, answer, question in stages:
         if is_complete or len(log.arrivals[answer]):
-            advice = f"It did get {question.name}, so it had died or was stalled."
             gaps = _own_gaps(log, answer, question)
+            guess = f"{question.name} went on, so it had probably died or stalled."
+            advice = reason_of(log, node, gaps) or f"Its input {guess}"
             yield from over_spans(log, f"{node}_gap", f"The {node} gave no answer", advice, gaps)
 
 

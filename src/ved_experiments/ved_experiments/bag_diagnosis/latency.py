@@ -21,11 +21,13 @@ class Latency:
     Attributes:
         total: From the frame to its chunk.
         exact: The times are those of publishing, on the wall clock, and not those of recording.
+        pace: The seconds that the run's clock counted for each of these. A simulator may lag.
     """
 
     stages: dict[str, np.ndarray]
     total: np.ndarray
     exact: bool
+    pace: float
 
 
 def measure_latency(log: Log) -> Latency:
@@ -56,4 +58,8 @@ def measure_latency(log: Log) -> Latency:
     is_live = not (log.source.note.simulated_time or (log.source.rig and log.source.rig.simulated))
     if is_live and (np.abs(age) < _OTHER_CLOCK).any():
         stages, total = {"camera": age, **stages}, total + age
-    return Latency({name: t for name, t in stages.items() if np.isfinite(t).any()}, total, exact)
+    pace, steps = 1.0, np.diff(images)
+    if log.source.note.simulated_time and (steps > 0).any():
+        pace = float(np.median(np.diff(frames)[steps > 0] / steps[steps > 0]))
+    stages = {name: times for name, times in stages.items() if np.isfinite(times).any()}
+    return Latency(stages, total, exact, pace)

@@ -90,18 +90,18 @@ def empty_answers(log: Log) -> Iterator[Problem]:
     clouds = log.clouds
     empty = clouds["points"] == 0
     spans = spans_of(clouds.stamps, empty)
-    detail = f"{empty.sum()} of {len(clouds)} clouds were. {_reason(log, 'canonicalizer', spans)}"
+    detail = f"{empty.sum()} of {len(clouds)} clouds were. {reason_of(log, 'canonicalizer', spans)}"
     yield from over_spans(log, "empty_clouds", "The cloud was empty", detail.strip(), spans)
     if not log.is_rope:
         chunks = log.arms[""].chunks
         refused = spans_of(
             chunks.stamps, (chunks["waypoints"] == 0) & ~within(chunks.stamps, spans)
         )
-        reason = _reason(log, "policy", refused)
+        reason = reason_of(log, "policy", refused)
         yield from over_spans(log, "empty_chunks", "The policy gave no action", reason, refused)
 
 
-def _reason(log: Log, node: str, spans: list[Span]) -> str:
+def reason_of(log: Log, node: str, spans: list[Span]) -> str:
     """Return what a node reported around the longest of the spans."""
     start, end = max(spans, key=lambda span: span[1] - span[0], default=(0.0, 0.0))
     around = [(start - MAX_STATE_GAP, end + MAX_STATE_GAP)]
@@ -113,7 +113,8 @@ def _reason(log: Log, node: str, spans: list[Span]) -> str:
 def slowness(log: Log, latency: Latency) -> Iterator[Problem]:
     """A chunk must arrive, and last until the next one has, within `limits.chunk_age`."""
     note, rig, age = log.source.note, log.source.rig, log.source.limits.chunk_age
-    late = latency.total > age / 2
+    total = latency.total * latency.pace
+    late = total > age / 2
     # In lockstep the simulator waits, and a bag that does not say may have been made so.
     may_have_waited = note.lockstep if note.arguments else bool(rig and rig.simulated)
     if may_have_waited or not late.any():
@@ -122,13 +123,13 @@ def slowness(log: Log, latency: Latency) -> Iterator[Problem]:
     stage = max(taken, key=taken.__getitem__, default="graph")
     detail = (
         f"{late.sum()} chunks came more than half of limits.chunk_age ({age:g} s) after their "
-        f"frames, the latest {latency.total[late].max():.2f} s after."
+        f"frames, the latest {total[late].max():.2f} s after."
     )
     if taken:
-        detail += f" The {stage} took {taken[stage]:.2f} s of that, on average."
-    answered = np.isfinite(latency.total)
+        detail += f" The {stage} took {taken[stage] * latency.pace:.2f} s of that, on average."
+    answered = np.isfinite(total)
     runs = spans_of(log.frames[answered], late[answered])
-    waits = latency.total[nearest(log.frames, np.array([end for _, end in runs]))]
+    waits = total[nearest(log.frames, np.array([end for _, end in runs]))]
     # The arm feels a late chunk until the next one comes.
     spans = [(a, min(b + 2 * wait, log.end)) for (a, b), wait in zip(runs, waits, strict=True)]
     yield from over_spans(log, "slow", f"The {stage} was too slow", detail, spans)

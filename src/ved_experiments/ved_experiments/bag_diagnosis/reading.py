@@ -18,7 +18,7 @@ from ved_core.rope import RopeState
 from ved_core.topics import Topic
 from ved_experiments.bag_diagnosis.log import WARN, ArmLog, Complaint, Log, RopeStep, Stop
 from ved_experiments.bag_diagnosis.masking import MaskCheck
-from ved_experiments.bag_diagnosis.samples import ARM, CAMERA, Sampler
+from ved_experiments.bag_diagnosis.samples import ARM, CAMERA
 from ved_experiments.bag_diagnosis.source import Source
 from ved_perception.image_messages import RAW, plain_image
 
@@ -60,7 +60,7 @@ class _Reader:
         self._ropes: deque[tuple[float, RopeState]] = deque(maxlen=100)
         can_mask = source.rig and source.has(topics.JOINT_STATES)
         self._masker = MaskCheck(source.rig) if source.rig and can_mask else None
-        self._sampler, self._masked = Sampler(source.sides, self._is_due, source.camera_info), 0.0
+        self._sampler, self._masked = source.sampler(self._is_due), 0.0
         self._handlers: dict[Topic, Callable[[float, str, Message], None]] = {
             topics.COLOR: self._on_color,
             topics.DEPTH: self._on_depth,

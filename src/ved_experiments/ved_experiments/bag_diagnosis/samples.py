@@ -46,7 +46,10 @@ class _ArmHistory:
 class Sampler:
     """Takes a bag's messages in order. Only the frames that are `wanted` are decoded."""
 
-    def __init__(self, sides: list[str], wanted: Callable[[float], bool], info: Message) -> None:
+    def __init__(
+        self, sides: list[str], wanted: Callable[[float], bool], info: Message, *, has_depth: bool
+    ) -> None:
+        self._no_depth = None if has_depth else np.zeros((info.height, info.width), np.uint16)
         self._wanted, self._arms = wanted, {side: _ArmHistory() for side in sides}
         self._assembler = ObservationAssembler(gripper=False, joints=False)
         self._assembler.add(topics.CAMERA_INFO, info)
@@ -56,6 +59,9 @@ class Sampler:
         stamp = messages.stamp_of(message)
         if kind in CAMERA:
             self._assembler.add(kind, message)
+            if kind == topics.COLOR and self._no_depth is not None:
+                blank = messages.image_message(message.header, self._no_depth)
+                self._assembler.add(topics.DEPTH, blank)
             pairs = self._assembler.ready()
             self._waiting += (pair for pair in pairs if self._wanted(messages.stamp_of(pair[0])))
         elif kind == topics.GRIPPER_POSE:

@@ -1,6 +1,6 @@
 """A bag's messages by the part that they play in a run, whatever their topics are called."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 
 import numpy as np
@@ -34,7 +34,11 @@ class Source:
     def __init__(self, run: Run, rig: AnyRig | None, choices: Choices) -> None:
         self.bag, self.note, self.rig = run.bag, run.note, rig or run.rig
         self.limits = self.rig.limits if self.rig else Limits()
-        camera = camera_topics(run.bag, choices, "A diagnosis")
+        camera = {topic: topic.absolute_name for topic in CAMERA if run.count(topic)}
+        # In ved's own bags, a rope needs no depth, and for a policy its absence is the finding.
+        is_own = run.rig and camera.keys() >= {topics.COLOR, topics.CAMERA_INFO}
+        if not is_own or choices != Choices():
+            camera = camera_topics(run.bag, choices, "A diagnosis")
         has_two = any(run.count(topic.of(side)) for topic in BY_ARM for side in SIDES)
         self.sides: list[str] = list(self.rig.arms if self.rig else SIDES if has_two else [""])
         if has_two and len(self.sides) == 1:
@@ -46,7 +50,10 @@ class Source:
         first = next(run.bag.messages([camera[topics.CAMERA_INFO]]), None)
         if first is None:
             raise DataError(run.bag.shortfall)
-        self.camera_info: Message = first[2]
+        self._camera_info: Message = first[2]
+
+    def sampler(self, wanted: Callable[[float], bool]) -> Sampler:
+        return Sampler(self.sides, wanted, self._camera_info, has_depth=self.has(topics.DEPTH))
 
     def samples(self, stamps: Collection[float], start: float | None = None) -> Iterator[Sample]:
         """Yield the frames with these stamps that can be read, from the recording time `start`."""
@@ -55,7 +62,7 @@ class Source:
         def is_chosen(stamp: float) -> bool:
             return bool((np.abs(chosen - stamp) <= STAMP_TOLERANCE).any())
 
-        sampler = Sampler(self.sides, is_chosen, self.camera_info)
+        sampler = self.sampler(is_chosen)
         names = [name for name, (kind, _) in self.roles.items() if kind in (*CAMERA, *ARM)]
         for _, name, data in self.bag.serialized(names, start):
             # The first reading has noted whatever cannot be read.

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from ved_core.messages import stamp_of
 from ved_core.report import Finding
 from ved_core.rope_rig import RopeRig
 from ved_core.rope_rules import as_arrays, is_solved
@@ -21,7 +22,7 @@ _NO_FAULT = "The bag shows no fault of the camera, the timing or the arm that wo
 class Verdict:
     """
     Attributes:
-        cause: The kind of the problem that is `blamed`; or guard, rope_executor or policy.
+        cause: The kind of the problem that is `blamed`; or guard, idle, rope_executor or policy.
         stamp: The moment that shows it best.
     """
 
@@ -58,15 +59,22 @@ def judge(log: Log, found: list[Problem]) -> Verdict:
         return Verdict("failed", Finding("bad", headline), "rope_executor", stamp=report.first)
     if success := _success(log):
         return Verdict("succeeded", Finding("good", "The run succeeded.", success))
-    if log.score is not None and log.score.finished:
+    if not log.running and any(len(arm.status) and len(arm.chunks) for arm in log.arms.values()):
+        advice = "An arm follows chunks only after a goal, such as `ved operate start` sends."
+        return Verdict("unknown", Finding("warning", "No episode was started.", advice), "idle")
+    if _had_all_its_time(log):
         return _out_of_time(log, serious)
     unknown = "The bag does not say whether the task succeeded."
+    if log.score is not None:
+        unknown = "The simulator had not scored a success by its end."
     if serious:
         return _blaming("unknown", serious[0], "", unknown)
     if log.source.bag.shortfall:
         headline = f"The bag is cut off at {log.at(log.end)}, with no fault until then."
         return Verdict("unknown", Finding("warning", headline, unknown))
-    detail = f"{unknown} If it did not, look at what the {_decider(log)} chose in the frames below."
+    detail = (
+        f"{unknown} If the task failed, look at what the {_decider(log)} chose in the frames below."
+    )
     if not any(len(arm.chunks) for arm in log.arms.values()):
         detail = f"It holds no chunks, so it is not a run of a {_decider(log)}."
     return Verdict("unknown", Finding("neutral", "The bag shows no fault.", detail))
@@ -104,6 +112,14 @@ def _success(log: Log) -> str:
         if is_solved(rig.rules(moving_arms=True), *as_arrays(state)):
             return f"As the camera saw it at {log.at(stamp)}, each arm can grasp one end."
     return ""
+
+
+def _had_all_its_time(log: Log) -> bool:
+    """The simulator counts from when its scene was drawn, which may be long before a goal."""
+    if log.score is None or not log.score.finished:
+        return False
+    drawn = stamp_of(log.score) - log.score.elapsed
+    return overlaps(log.running, (drawn, drawn + 1))
 
 
 def _out_of_time(log: Log, serious: list[Problem]) -> Verdict:

@@ -18,7 +18,7 @@ from rosbags.typesys.store import Typestore
 from ved_core.bag_metadata import read_bag_metadata
 from ved_core.errors import DataError
 from ved_core.messages import TYPES, Message
-from ved_perception.bags.storage import count_messages, is_cut, read_records, reading
+from ved_perception.bags.storage import StorageFile, reading
 
 _STORAGE = (".mcap", ".db3")
 
@@ -36,14 +36,15 @@ class Bag:
     """
 
     def __init__(self, path: Path, files: list[Path], compressed: bool, partial: bool) -> None:
-        self.path, self._files, self._compressed, self._partial = path, files, compressed, partial
-        self.cut_off, self.lost, self._damage = any(map(is_cut, files)), 0, ""
+        self.path, self._compressed, self._partial = path, compressed, partial
+        self._files = [StorageFile(file) for file in files]
+        self.cut_off, self.lost, self._damage = any(file.is_cut for file in self._files), 0, ""
         self.kinds: dict[str, str] = {}
         self.counts: Counter[str] = Counter()
         self._definitions: dict[str, str] = {}
         self._stores: dict[str, Typestore] = {}
-        for file in files:
-            for (name, kind, definition), count in count_messages(file).items():
+        for file in self._files:
+            for (name, kind, definition), count in file.counts.items():
                 self.kinds[name], self._definitions[kind] = kind, definition
                 self.counts[name] += count
 
@@ -75,12 +76,12 @@ class Bag:
     def serialized(
         self, names: Collection[str], start: float | None = None
     ) -> Iterator[tuple[float, str, bytes]]:
-        first = None if start is None else round(start * 1e9)
+        first = max(0, round((start or 0) * 1e9))
         for file in self._files if self.kinds.keys() & names else ():
             try:
-                for nanoseconds, name, data in read_records(file, names, first):
+                for nanoseconds, name, data in file.records(names, first):
                     if self._compressed:
-                        with reading(file):
+                        with reading(file.path):
                             data = zstandard.ZstdDecompressor().decompressobj().decompress(data)
                     yield nanoseconds / 1e9, name, data
             except DataError as error:

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import apsw
+from mcap.records import Schema
 from rosbags.rosbag2 import Reader, ReaderError
-from rosbags.rosbag2.storage_mcap import zstd  # type: ignore[attr-defined]
 from rosbags.serde import SerdeError
 
 from ved_core.errors import DataError
 from ved_core.mcap_files import DAMAGE, is_finished, salvage
+from ved_perception.bags.mcap_index import McapIndex
 
 # The time of recording in nanoseconds, the topic, and the message's bytes.
 Record = tuple[int, str, bytes]
@@ -26,57 +27,83 @@ class Channel(NamedTuple):
     definition: str
 
 
-def is_cut(file: Path) -> bool:
-    if file.suffix == ".mcap":
-        return not is_finished(file)
-    with file.open("rb") as database:
-        head = database.read(32)
-    # SQLite's header gives the size of a page, with 1 for 64 KiB, and their number.
-    page, pages = int.from_bytes(head[16:18]), int.from_bytes(head[28:32])
-    size = pages * (2**16 if page == 1 else page)
-    return head.startswith(b"SQLite") and file.stat().st_size < size
+class StorageFile:
+    """
+    Attributes:
+        is_cut: Whether it is shorter than it should be, or was never finished.
+        counts: The messages that can be read, by channel.
+    """
 
+    def __init__(self, path: Path) -> None:
+        self.path, self._is_mcap = path, path.suffix == ".mcap"
+        self.is_cut = not is_finished(path) if self._is_mcap else _lacks_pages(path)
+        self._index: McapIndex | None = None
+        with reading(path):
+            self.counts = +self._count()
 
-def count_messages(file: Path) -> Counter[Channel]:
-    if is_cut(file):
-        return Counter(channel for _, channel, _ in _salvaged(file))
-    counts: Counter[Channel] = Counter()
-    with reading(file), Reader(file) as reader:
-        for each in reader.connections:
-            counts[Channel(each.topic, each.msgtype, each.msgdef.data)] += each.msgcount
-    return +counts
+    def records(self, names: Collection[str], start: int) -> Iterator[Record]:
+        """Yield the messages of these topics, from the time of recording `start` on."""
+        with reading(self.path):
+            if self._index:
+                topics = {n: c.topic for n, c in self._index.channels.items() if c.topic in names}
+                for message in self._index.messages(topics, start):
+                    yield message.log_time, topics[message.channel_id], message.data
+            elif self.is_cut or self._is_mcap:
+                for time, channel, data in self._from_the_start():
+                    if channel.name in names and time >= start:
+                        yield time, channel.name, data
+            else:
+                with Reader(self.path) as reader:
+                    wanted = [each for each in reader.connections if each.topic in names]
+                    for each, time, data in reader.messages(wanted, start) if wanted else ():
+                        yield time, each.topic, data
 
+    def _count(self) -> Counter[Channel]:
+        counts: Counter[Channel] = Counter()
+        if self._is_mcap and not self.is_cut and (index := McapIndex(self.path)).counts:
+            self._index = index
+            for number, count in index.counts.items():
+                channel = index.channels[number]
+                counts[_channel_of(index.schemas.get(channel.schema_id), channel.topic)] += count
+        elif self.is_cut or self._is_mcap:
+            counts.update(channel for _, channel, _ in self._from_the_start())
+        else:
+            with Reader(self.path) as reader:
+                for each in reader.connections:
+                    counts[Channel(each.topic, each.msgtype, each.msgdef.data)] += each.msgcount
+        return counts
 
-def read_records(file: Path, names: Collection[str], start: int | None) -> Iterator[Record]:
-    """Yield the messages of these topics, from the time of recording `start` on."""
-    if is_cut(file):
-        for time, channel, data in _salvaged(file):
-            if channel.name in names and (start is None or time >= start):
-                yield time, channel.name, data
-        return
-    with reading(file), Reader(file) as reader:
-        if wanted := [each for each in reader.connections if each.topic in names]:
-            yield from ((time, c.topic, data) for c, time, data in reader.messages(wanted, start))
+    def _from_the_start(self) -> Iterator[tuple[int, Channel, bytes]]:
+        if not self._is_mcap:
+            yield from _salvaged_rows(self.path)
+            return
+        channels: dict[int, Channel] = {}
+        for schema, channel, message in salvage(self.path):
+            if channel.id not in channels:
+                channels[channel.id] = _channel_of(schema, channel.topic)
+            yield message.log_time, channels[channel.id], message.data
 
 
 @contextmanager
 def reading(file: Path) -> Iterator[None]:
     try:
         yield
-    except (ReaderError, SerdeError, apsw.Error, zstd.ZstdError, *DAMAGE) as error:
+    except (ReaderError, SerdeError, apsw.Error, *DAMAGE) as error:
         raise DataError(f"{file} is truncated or damaged: {error}") from None
 
 
-def _salvaged(file: Path) -> Iterator[tuple[int, Channel, bytes]]:
-    if file.suffix != ".mcap":
-        yield from _salvaged_rows(file)
-        return
-    channels: dict[int, Channel] = {}
-    for schema, channel, message in salvage(file):
-        if channel.id not in channels:
-            kind, text = (schema.name, schema.data) if schema else ("", b"")
-            channels[channel.id] = Channel(channel.topic, kind, text.decode(errors="replace"))
-        yield message.log_time, channels[channel.id], message.data
+def _channel_of(schema: Schema | None, topic: str) -> Channel:
+    kind, text = (schema.name, schema.data) if schema else ("", b"")
+    return Channel(topic, kind, text.decode(errors="replace"))
+
+
+def _lacks_pages(database: Path) -> bool:
+    with database.open("rb") as file:
+        head = file.read(32)
+    # SQLite's header gives the size of a page, with 1 for 64 KiB, and their number.
+    page, pages = int.from_bytes(head[16:18]), int.from_bytes(head[28:32])
+    size = pages * (2**16 if page == 1 else page)
+    return head.startswith(b"SQLite") and database.stat().st_size < size
 
 
 def _salvaged_rows(file: Path) -> Iterator[tuple[int, Channel, bytes]]:
