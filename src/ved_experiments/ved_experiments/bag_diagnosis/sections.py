@@ -36,8 +36,8 @@ class Sections:
             series = [
                 self._series(n, log.frames, 1000 * t, style) for n, t in latency.stages.items()
             ]
-            header = ("Stage", "Median (ms)", "95th percentile", "Longest")
-            blocks += [Table(header, rows, clock), *self._plot("Latency", "ms", *series)]
+            columns = ("Stage", "Median (ms)", "95th percentile", "Longest")
+            blocks += [Table(columns, rows, clock), *self._plot("Latency", "ms", *series)]
         return Section("Rates and latency", blocks)
 
     def perception(self) -> Section:
