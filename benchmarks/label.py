@@ -101,7 +101,7 @@ def _errors(episode: Episode, show: HandDemonstration) -> dict[str, Any]:
             (arm & ~dilate(mask, cloud)).sum() / max(1, arm.sum()),
         ))  # fmt: skip
     names = ("position_mm", "angle_degrees", "width_mm", "mask_iou", "leak")
-    return {"left": show.person.left} | dict(
+    return {"left": bool(show.person.left)} | dict(
         zip(names, np.mean(rows, axis=0).round(4).tolist(), strict=True)
     )
 
