@@ -20,10 +20,15 @@ def circling(seconds: np.ndarray) -> np.ndarray:
     return 0.05 * np.column_stack([np.cos(angles) - 1, np.sin(angles), 0 * angles])
 
 
-def _sinking(seconds: np.ndarray) -> np.ndarray:
-    """Down to the bare table, beside the dish, which would squirm under the fingers."""
-    aside, down = np.minimum(0.17 * seconds, 0.25), np.minimum(0.1 * seconds, 0.6)
-    return -np.column_stack([0 * seconds, aside, down])
+def _press(probe: Probe, _: list[Any]) -> None:
+    """Go down to the bare table. A lone arm first leaves the dish, which would squirm under it."""
+    side = probe.sides[0]
+
+    def sinking(seconds: np.ndarray) -> np.ndarray:
+        aside = np.minimum(0.17 * seconds, 0 if side else 0.25)
+        return -np.column_stack([0 * seconds, aside, np.minimum(0.1 * seconds, 0.6)])
+
+    probe.follow(sinking, side)
 
 
 def _straying(offset: tuple[float, float, float]) -> Script:
@@ -62,7 +67,7 @@ def _interrupt(probe: Probe, _: list[Any]) -> None:
 # These can befall any arm.
 COMMON = {
     "camera stalls": _injected("camera_stall", "camera has stalled"),
-    "pressing on the table": _scripted(_sinking, "contact force"),
+    "pressing on the table": Fault("contact force", _press),
     "NaN target": _scripted(_straying((np.nan, 0, 0)), "not finite"),
     "unreachable target": _scripted(_straying((0, 0.95, 0)), "out of reach"),
     "jumping target": _scripted(_straying((0, 0, 1.6)), "target jumps"),

@@ -1,5 +1,6 @@
 """Two arms, cans with markers, and a rope of capsules that the fingers hold by friction."""
 
+from dataclasses import replace
 from xml.etree.ElementTree import Element, SubElement
 
 import cv2
@@ -12,7 +13,7 @@ from ved_core.rope import RopeState
 from ved_core.rope_rig import RopeRig
 from ved_robot.description import add_joint
 from ved_robot.mesh import Mesh
-from ved_sim.physics import Connection, add_inertia, load_urdf
+from ved_sim.physics import Connection, add_inertia, load_body, load_urdf
 from ved_sim.shapes import Body, Shape
 from ved_sim.world import World
 
@@ -26,6 +27,8 @@ _PAD_MASS = 0.0005
 # The rope cannot droop, so on a hard table a few links would bear all its weight, and so all its
 # friction. This lets each sink by half a millimetre.
 _YIELDING = {"contactStiffness": 30, "contactDamping": 0.3}
+# An arm would sink right through that, so this far under it is a hard board.
+_BOARD_DEPTH = 0.002
 _CAN_FRICTION = 0.25
 _CAN_COLOR = (0.9, 0.9, 0.88)
 # The black square's side, as a share of the can's diameter.
@@ -59,9 +62,17 @@ class RopeWorld(World):
                 arm.let_palm_pass(self._ids[f"can {number}"])
         parts = len(super().part_poses())
         self._rope = ChainedRope(self._client, rig, state.rope)
+        self._add_board()
         first_can = parts - len(state.cans)
         markers = [_marker(rig, i, first_can + i) for i in range(len(state.cans))]
         self.mesh = Mesh.join([self.mesh, *markers, self._rope.mesh(parts)])
+
+    def _add_board(self) -> None:
+        table = self.bodies["table"]
+        lowered = replace(table, pose=make_pose((0, 0, -_BOARD_DEPTH)) @ table.pose)
+        board = load_body(self._client, lowered)
+        for link in range(-1, self._client.getNumJoints(self._rope.body)):
+            self._client.setCollisionFilterPair(self._rope.body, board, link, -1, 0)
 
     def rope_state(self) -> RopeState:
         return RopeState(self._rope.keypoints()[:, :2], self._cans)
