@@ -4,6 +4,7 @@ The simulator runs in real time, and the driver has a real arm's deadline. Rest 
 simulator's own joints, which it gives every 50 ms.
 """
 
+import gc
 from typing import Any
 
 from benchmarks.faults import COMMON, FINAL, ON_UR, suffer
@@ -26,6 +27,8 @@ def run() -> dict[str, Any]:
     for cell, launch, names in sessions:
         arguments = ur_arguments(launch) | {"clock": "realtime"}
         with rehearsal(launch, arguments, Limits().chunk_age, DEADLINE) as probe:
+            # The probe's own pauses would count as the arms'.
+            gc.freeze()
             for name in names:
                 stop = suffer(probe, (COMMON | ON_UR | FINAL)[name])
                 times = worst[cell].setdefault(name, {"to_detect_ms": 0, "then_to_rest_ms": 0})

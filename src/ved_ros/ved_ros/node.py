@@ -1,5 +1,6 @@
 """The base of every ved node: settings, topics, /diagnostics and a main that fails loudly."""
 
+import gc
 import json
 import os
 import signal
@@ -204,6 +205,8 @@ def run_node(make_node: Callable[[], Node]) -> None:
     signal.signal(signal.SIGTERM, stop)
     try:
         node = make_node()
+        # A collection that went through every import would hold up a stop for 70 ms or more.
+        gc.freeze()
         status = node.run()
     except Stopped:
         pass

@@ -3,6 +3,7 @@
 ur_rtde holds the GIL while it connects, can block for minutes, and after a dropped link can crash.
 """
 
+import gc
 import os
 import threading
 import time
@@ -125,6 +126,8 @@ def main() -> None:
         controller = Controller(settings)
         servo = Servo(settings, controller, pipe)
         threading.Thread(target=_listen, args=(pipe, servo, settings.patience), daemon=True).start()
+        # A collection that went through every import could outlast the watchdog.
+        gc.freeze()
         servo.run()
     except (VedError, OSError) as error:
         if isinstance(error, LinkLost):

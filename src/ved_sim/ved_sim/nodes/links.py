@@ -90,7 +90,10 @@ class StandInLink(Link):
         return arrived
 
     def command(self) -> ArmCommand:
-        return self._stand_in.command()
+        was_servoing, command = self._stand_in.servoing, self._stand_in.command()
+        if was_servoing and not self._stand_in.servoing:
+            self._world.arms[self._side].stop()
+        return command
 
     def is_driven(self) -> bool:
         return self._stand_in.status().controlled

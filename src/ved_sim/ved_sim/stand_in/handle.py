@@ -24,7 +24,7 @@ class StandIn:
         if not IPv4Address(address).is_loopback:
             raise ConfigError(f"A stand-in listens on loopback only; got {address}.")
         self._child = Child("ved_sim.stand_in.server")
-        self._state, self._joints, self._servoing = state, state.joints, False
+        self._state, self._joints, self.servoing = state, state.joints, False
         try:
             self._ask((address, arm, state))
         except BaseException:
@@ -56,9 +56,9 @@ class StandIn:
         if status.target is not None:
             trailing = np.exp(-ARM_PERIOD / max(status.lookahead, 1e-3))
             self._joints = status.target + trailing * (self._joints - status.target)
-        elif self._servoing:
+        elif self.servoing:
             self._joints = self._state.joints
-        self._servoing = status.target is not None
+        self.servoing = status.target is not None
         return ArmCommand(self._joints, status.width)
 
     def _ask(self, request: object) -> Status:
