@@ -12,6 +12,11 @@ from typing import Any
 import numpy as np
 
 from benchmarks.probe import AT_REST, Probe, Script
+from ved_core.motion import separation
+from ved_robot.kinematics import Kinematics
+
+# A gripper that goes less far than this in a period, 1 cm/s, has halted.
+_HALTED = 0.0005
 
 
 def circling(seconds: np.ndarray) -> np.ndarray:
@@ -89,10 +94,11 @@ FINAL = {
 
 @dataclass(frozen=True)
 class Stop:
-    """Wall times: the fault's start, its first report, and the last motion of any arm."""
+    """Wall times: the fault's start, its first report, and the last motion of gripper and joint."""
 
     provoked: float
     detected: float
+    halted: float
     at_rest: float
 
 
@@ -123,10 +129,10 @@ def suffer(probe: Probe, fault: Fault) -> Stop:
     named = (
         when for when, report in probe.reports[first:] if re.search(fault.cause, report.message)
     )
-    moves = (
-        when
-        for states in probe.joints.values()
-        for (_, before), (when, after) in pairwise(states)
-        if np.abs(after - before).max() > AT_REST
-    )
-    return Stop(provoked, min(named), max(moves))
+    travels, moves = [], []
+    for side, states in probe.joints.items():
+        pose_at = Kinematics(probe.rig.arms[side]).gripper_pose
+        for (_, before), (when, after) in pairwise(s for s in states if s[0] > provoked - 1):
+            travels += [when] * bool(separation(pose_at(before), pose_at(after))[0] > _HALTED)
+            moves += [when] * bool(np.abs(after - before).max() > AT_REST)
+    return Stop(provoked, min(named), max(travels, default=0), max(moves, default=0))
