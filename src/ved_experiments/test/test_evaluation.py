@@ -65,3 +65,8 @@ def test_the_manuals_example_is_a_whole_task(rig, tmp_path, monkeypatch):
     # Collecting raises unless the demonstrator succeeds.
     (path,) = collect("lift_cube", rig, 1, tmp_path / "out", jobs=1)
     assert Episode(path).count(topics.DEPTH) > 20
+
+
+@pytest.mark.parametrize("task", ["collect_block", "push_block", "open_drawer", "pour_balls"])
+def test_a_model_that_saw_only_hands_does_its_task_on_the_robot(task, rig):
+    assert evaluate(Trial(task, find_model(task), rig, seed=7), 3, jobs=1).successes >= 2

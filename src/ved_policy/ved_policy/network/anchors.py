@@ -26,6 +26,7 @@ _SHARPNESS = 3.0
 # The floor's corner is rounded over this many metres, so that what lies under it still learns.
 _FLOOR_SOFTNESS = 0.003
 _ROWS, _COLUMNS = np.triu_indices(3)
+_DIAGONAL = np.flatnonzero(_ROWS == _COLUMNS)
 
 
 def description_size(anchors: int) -> int:
@@ -55,7 +56,7 @@ class Anchors(nn.Module):
             padded = padded.index_copy_(0, slots, scores.float()).unflatten(0, powers.shape[:2])
             places, squares = (padded.softmax(1).mT @ powers).split([3, 6], dim=2)
         spreads = squares - places[..., _ROWS] * places[..., _COLUMNS]
-        sizes = spreads[..., _ROWS == _COLUMNS].sum(2, keepdim=True)
+        sizes = spreads[..., _DIAGONAL].sum(2, keepdim=True)
         centre = places.mean(1, keepdim=True)
         parts = centre, _SCALE * (places - centre), 3 * spreads / (sizes + _LEAST_SPREAD)
         return torch.cat([part.flatten(1) for part in parts], 1)
