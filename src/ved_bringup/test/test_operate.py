@@ -31,7 +31,7 @@ def read_until(descriptor, pattern):
     return found
 
 
-def test_a_ur_arm_turns_the_plate_on_loopback_alone_and_stops_at_ctrl_c(ved):
+def test_a_ur_arm_turns_the_plate_on_loopback_alone_and_stops_at_ctrl_c(ved, watcher):
     arguments = ("arm:=ur", f"robot_ip:={private_address()}", f"rig:={SIMULATED_RIG}")
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "start_new_session": True}
     with ved.start("launch", "policy", *arguments, "episodes:=5", **options) as launch:
@@ -39,7 +39,7 @@ def test_a_ur_arm_turns_the_plate_on_loopback_alone_and_stops_at_ctrl_c(ved):
             assert read_until(launch.stdout.fileno(), r"Episode 0: (\w+)\W")[1] == "success"
             processes = psutil.Process(launch.pid).children(recursive=True)
             sockets = [socket for process in processes for socket in process.net_connections()]
-            wait_until_running()
+            wait_until_an_episode_starts(watcher)
         finally:
             os.killpg(launch.pid, signal.SIGINT)
         output = launch.communicate(timeout=60)[0].decode()
@@ -50,19 +50,24 @@ def test_a_ur_arm_turns_the_plate_on_loopback_alone_and_stops_at_ctrl_c(ved):
     assert [process for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []
 
 
-def wait_until_running():
+@pytest.fixture
+def watcher():
     import rclpy
 
     from ved_ros.node import Node
 
     rclpy.init()
-    node, statuses = Node("watcher"), []
-    node.subscribe(topics.ARM_STATUS, statuses.append)
-    try:
-        node.wait_for(lambda: statuses and statuses[-1].running, 300, "an episode")
-    finally:
-        node.destroy_node()
-        rclpy.shutdown()
+    node = Node("watcher")
+    yield node
+    node.destroy_node()
+    rclpy.shutdown()
+
+
+def wait_until_an_episode_starts(node):
+    # A new subscriber is first given old statuses, which may be those of the last episode.
+    running = []
+    node.subscribe(topics.ARM_STATUS, lambda status: running.append(status.running))
+    node.wait_for(lambda: running[-2:] == [False, True], 300, "an episode")
 
 
 class TestRecordingTwoArms:

@@ -16,7 +16,7 @@ def sided(side: str, name: str) -> str:
 
 @dataclass(frozen=True)
 class Topic:
-    """A latched topic keeps its last message for late subscribers."""
+    """A latched topic keeps its last messages for late subscribers."""
 
     name: str
     type: str
