@@ -1,5 +1,6 @@
 SHELL := bash
 PYTHON ?= python3
+EXTRAS ?= all
 ENTER := . ros2_ws/env.sh &&
 INSTALLED := .venv/installed
 BUILT := ros2_ws/install/built
@@ -13,9 +14,12 @@ else
   CMAKE_ARGS += -DCMAKE_PROJECT_INCLUDE="$(CURDIR)/ros2_ws/pypi/forget_build_folders.cmake"
 endif
 
-.PHONY: setup demo test lint clean
+.PHONY: setup extras demo test lint clean
 
 setup: $(BUILT)
+
+extras: setup
+	.venv/bin/python -m pip install --quiet -c constraints.txt -e '.[$(EXTRAS)]'
 
 demo: setup
 	$(ENTER) ved launch rotate_plate record:=runs
