@@ -8,6 +8,9 @@
 
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend>python3-tqdm</exec_depend>
+  <exec_depend>python3-typer</exec_depend>
   <exec_depend>ros2launch</exec_depend>
   <exec_depend>rviz2</exec_depend>
   <exec_depend>ved_core</exec_depend>
@@ -20,6 +23,7 @@
   <exec_depend>ved_sim</exec_depend>
   <test_depend>python3-pytest</test_depend>
   <test_depend>launch_testing</test_depend>
+  <test_depend>python3-psutil</test_depend>
 
   <export>
     <build_type>ament_python</build_type>

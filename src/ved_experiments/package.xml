@@ -2,11 +2,16 @@
 <package format="3">
   <name>ved_experiments</name>
   <version>0.1.0</version>
-  <description>Collecting, evaluating and filming in simulation.</description>
+  <description>Collecting, evaluating, diagnosing, and the papers' tables.</description>
   <maintainer email="maintainers@users.noreply.ved.example">The ved maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>python3-matplotlib</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
+  <exec_depend>python3-tqdm</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>ved_core</exec_depend>

@@ -2,11 +2,20 @@
 <package format="3">
   <name>ved_perception</name>
   <version>0.1.0</version>
-  <description>Masks, clouds and the canonical gripper.</description>
+  <description>Cameras, calibration, masks, clouds, hand labelling and rope keypoints.</description>
   <maintainer email="maintainers@users.noreply.ved.example">The ved maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>python3-joblib</exec_depend>
+  <exec_depend>python3-matplotlib</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-platformdirs</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend>python3-ruamel.yaml</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
+  <exec_depend>python3-tqdm</exec_depend>
+  <exec_depend>rclpy</exec_depend>
   <exec_depend>ved_core</exec_depend>
   <exec_depend>ved_robot</exec_depend>
   <exec_depend>ved_ros</exec_depend>

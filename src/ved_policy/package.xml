@@ -6,7 +6,12 @@
   <maintainer email="maintainers@users.noreply.ved.example">The ved maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>python3-joblib</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend>python3-tqdm</exec_depend>
   <exec_depend>ved_core</exec_depend>
   <exec_depend>ved_perception</exec_depend>
   <exec_depend>ved_robot</exec_depend>

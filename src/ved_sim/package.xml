@@ -6,6 +6,9 @@
   <maintainer email="maintainers@users.noreply.ved.example">The ved maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
   <exec_depend>ved_core</exec_depend>
   <exec_depend>ved_interfaces</exec_depend>
   <exec_depend>ved_perception</exec_depend>
