@@ -29,6 +29,8 @@ def main(
             "rope",
             "fast",
             "bag",
+            "soak",
+            "commands",
         ],
         typer.Argument(help="What to measure."),
     ],
@@ -37,6 +39,8 @@ def main(
     from_nothing: Annotated[
         bool, typer.Option("--from-nothing", help="For `rope`: also explore and train.")
     ] = False,
+    minutes: Annotated[float, typer.Option(min=0.1, help="For `soak`: each graph's.")] = 30,
+    scale: Annotated[float, typer.Option(min=0.01, help="For `commands`: of every size.")] = 1,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Measure ved. `ratios` are a peer's time over ours, from runs that take turns."""
@@ -46,7 +50,12 @@ def main(
         os.environ["OMP_NUM_THREADS"] = "1"
     if (name == "fast") != (model is not None):
         raise typer.BadParameter("--model goes with `fast`, which needs it.")
-    arguments = {"fast": (model,), "rope": (rods, from_nothing)}
+    arguments = {
+        "fast": (model,),
+        "rope": (rods, from_nothing),
+        "soak": (minutes,),
+        "commands": (scale,),
+    }
     try:
         # Peers print as they load, and stdout is for the result.
         with redirect_stdout(sys.stderr):
