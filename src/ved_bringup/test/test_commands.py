@@ -84,6 +84,12 @@ def test_bad_frames_and_poses_get_a_message_and_no_file(ved, frame_files, tmp_pa
     assert not (tmp_path / "out.npy").exists()
 
 
+def test_a_cloud_never_replaces_its_own_depth(ved, frame_files, tmp_path):
+    np.save(depth := tmp_path / "depth.npy", np.full((48, 64), 0.5))
+    result = canonicalize(ved, frame_files | {"depth": depth}, depth, status=2)
+    assert ("one of the inputs" in result.stderr, np.load(depth).shape) == (True, (48, 64))
+
+
 def test_eval_prints_one_json_object(ved):
     result = json.loads(ved("eval", "rotate_plate", "--episodes", 2, "--json").stdout)
     assert (result["episodes"], result["successes"]) == (2, 2)

@@ -1,6 +1,7 @@
 """The `ved` command. Each command imports what it needs when it runs, so that help is quick."""
 
 import sys
+from typing import Annotated
 
 import typer
 
@@ -19,6 +20,7 @@ from ved_bringup.commands import (
     rope,
     train,
 )
+from ved_core import __version__
 from ved_core.errors import VedError
 
 app = typer.Typer(
@@ -41,6 +43,21 @@ app.add_typer(imports.app, name="import")
 app.add_typer(rope.app, name="rope")
 app.add_typer(diagnose.app, name="diagnose")
 app.add_typer(reproduce.app, name="reproduce")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"ved {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the release.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -2,6 +2,7 @@ import pytest
 
 from ved_core.errors import ConfigError
 from ved_core.rig import SIMULATED_RIG, load_rig
+from ved_core.rope_rig import load_any_rig
 
 TEXT = SIMULATED_RIG.read_text()
 
@@ -37,3 +38,12 @@ def test_a_wrong_rig_names_the_cause(old, new, cause, tmp_path):
     (tmp_path / "rig.yaml").write_text(TEXT.replace(old, new))
     with pytest.raises(ConfigError, match=cause):
         load_rig(tmp_path / "rig.yaml")
+
+
+@pytest.mark.parametrize("load", [load_rig, load_any_rig])
+def test_every_command_knows_the_shipped_names_and_refuses_a_real_arms_mount(load, tmp_path):
+    rig = load("simulated_ur3e")
+    assert rig.arm.model == "ur3e"
+    (tmp_path / "rig.yaml").write_text(rig.replace(simulated=False).model_dump_json())
+    with pytest.raises(ConfigError, match="takes no mount"):
+        load(tmp_path / "rig.yaml")

@@ -39,6 +39,9 @@ LABELLED = "labelled"
 # In each of those: the `recording`'s fingerprint, and the `problem` if it gave no episode.
 LABEL = "label.json"
 
+# The longest demonstration: an hour at 30 Hz.
+MAX_FRAMES = 108_000
+
 _UNSET = Time(0, 0)
 _LATCHED = Qos(
     History.KEEP_LAST, 1, Reliability.RELIABLE, Durability.TRANSIENT_LOCAL,
@@ -176,6 +179,15 @@ class Episode:
                 digest.update(file.read())
         return digest.hexdigest()
 
+    def as_demonstration(self) -> Self:
+        """Return this episode, unless it is too long to learn from."""
+        if (frames := self.count(topics.COLOR)) > MAX_FRAMES:
+            raise DataError(
+                f"{self.path} has {frames} frames, and a demonstration may have {MAX_FRAMES}. "
+                "Record each attempt as an episode of its own."
+            )
+        return self
+
     def require(self, *needed: Topic) -> None:
         if missing := [topic.absolute_name for topic in needed if not self.count(topic)]:
             raise DataError(
@@ -261,7 +273,7 @@ def find_recordings(folder: Path) -> list[Episode]:
         raise DataError(f"{folder} holds no recordings. Their labels are in {folder / LABELLED}.")
     if not paths:
         raise DataError(f"{folder} holds no episodes. Make some with `ved collect`.")
-    return [Episode(path) for path in paths]
+    return [Episode(path).as_demonstration() for path in paths]
 
 
 def next_episode_number(folder: Path) -> int:

@@ -9,6 +9,7 @@ from ved_core.errors import ConfigError
 # The module that each extra in pyproject.toml installs.
 MODULES = {
     "calibration": "open3d",
+    "cluster": "distributed",
     "label": "ai_edge_litert",
     "realsense": "pyrealsense2",
     "sam2": "transformers",

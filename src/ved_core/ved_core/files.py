@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from hashlib import file_digest
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -22,16 +23,9 @@ def whole(path: Path) -> Iterator[Path]:
         draft.replace(path)
 
 
-@contextmanager
-def cache_entry(folder: Path) -> Iterator[Path]:
-    """Yield a new folder to fill. If another process makes the same one meanwhile, that stays."""
-    try:
-        with whole(folder) as draft:
-            draft.mkdir()
-            yield draft
-    except OSError:
-        if not folder.is_dir():
-            raise
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return file_digest(file, "sha256").hexdigest()
 
 
 def refuse_to_overwrite(path: Path) -> None:

@@ -8,6 +8,8 @@ from ved_core.errors import DataError
 from ved_core.poses import is_rigid
 
 MAX_IMAGE_SIDE_PX = 4096
+# One for each pixel of the largest image.
+MAX_POINTS = MAX_IMAGE_SIDE_PX**2
 MAX_GRIPPER_WIDTH = 0.3
 # Stamps that differ by less than this are one instant. Epoch seconds resolve 0.24 microseconds.
 STAMP_TOLERANCE = 1e-5
@@ -32,6 +34,12 @@ class Intrinsics:
             )
         if not (self.fx > 0 and self.fy > 0 and np.isfinite(self.pinhole).all()):
             raise DataError(f"The camera is not calibrated: fx, fy, cx, cy are {self.pinhole}.")
+
+    def check_size(self, image: np.ndarray, name: object = "The image") -> None:
+        if image.shape[:2] != (self.height, self.width):
+            raise DataError(
+                f"{name} is {size_of(image)} but the camera info is for {self.width}x{self.height}."
+            )
 
     @property
     def pinhole(self) -> tuple[float, float, float, float]:
@@ -68,11 +76,7 @@ class Frame:
                 f"Depth is {size_of(self.depth)} but colour is {size_of(self.color)}. "
                 "Use depth that is aligned to colour."
             )
-        if self.depth.shape != (self.intrinsics.height, self.intrinsics.width):
-            raise DataError(
-                f"The images are {size_of(self.depth)} but the camera info is for "
-                f"{self.intrinsics.width}x{self.intrinsics.height}."
-            )
+        self.intrinsics.check_size(self.color)
 
     @property
     def depth_scale(self) -> float:

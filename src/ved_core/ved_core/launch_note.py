@@ -1,8 +1,5 @@
 """What a recorded run says about its own launch, so that it can be diagnosed and replayed."""
 
-from hashlib import file_digest
-from pathlib import Path
-
 from pydantic import ConfigDict, Field
 
 from ved_core.config import Config
@@ -35,8 +32,3 @@ class LaunchNote(Config):
     @property
     def lockstep(self) -> bool:
         return self.simulated_time and self.arguments.get("clock") == "lockstep"
-
-
-def sha256_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return file_digest(file, "sha256").hexdigest()

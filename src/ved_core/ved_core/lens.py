@@ -24,6 +24,14 @@ class Lens:
         """Keep the intrinsics. What the lens did not see is black, with no reading."""
         return replace(frame, color=self.color(frame.color), depth=self.depth(frame.depth))
 
+    def mask(self, image: np.ndarray) -> np.ndarray:
+        return self.depth(image.view(np.uint8)) > 0
+
+    def distorted(self, pixels: np.ndarray) -> np.ndarray:
+        """Return where (N, 2) pinhole pixels are in the camera's own image."""
+        u, v = np.rint(pixels).clip(0, np.subtract(self.rows.shape[::-1], 1)).astype(int).T
+        return pixels + np.column_stack([self.columns[v, u] - u, self.rows[v, u] - v])
+
     def color(self, image: np.ndarray) -> np.ndarray:
         return cv2.remap(image, self.columns, self.rows, cv2.INTER_LINEAR)
 

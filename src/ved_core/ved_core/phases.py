@@ -4,6 +4,8 @@ from enum import IntEnum
 
 import numpy as np
 
+from ved_core.series import runs_of
+
 # A gripper whose width varies by less than this never grasps.
 MIN_GRASP_TRAVEL = 0.015
 # A width that changes by less than this in a step is at rest.
@@ -40,7 +42,7 @@ def find_phases(positions: np.ndarray, widths: np.ndarray) -> np.ndarray:
 
     phases = np.full(len(widths), Phase.APPROACH)
     free_from = 0
-    for start, end in np.flatnonzero(np.diff(engaged, prepend=False, append=False)).reshape(-1, 2):
+    for start, end in runs_of(engaged):
         grasp, held = _run_around(closing, start)
         release, released = _run_around(opening, end)
         near = np.linalg.norm(positions - positions[grasp], axis=1) < PRE_GRASP_DISTANCE

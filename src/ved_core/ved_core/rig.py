@@ -97,11 +97,14 @@ class Rig(Cell):
         return self
 
 
+def rig_path(name: Path | str) -> Path:
+    path = Path(name).expanduser()
+    return path if path.is_file() else _SHIPPED_RIGS.get(str(path), path)
+
+
 def load_rig(path: Path | str | None = None) -> Rig:
     """Load a rig file or a shipped rig by its name. The default is the simulated UR5e."""
-    path = Path(path or SIMULATED_RIG).expanduser()
-    if not path.is_file():
-        path = _SHIPPED_RIGS.get(str(path), path)
+    path = rig_path(path or SIMULATED_RIG)
     values = read_yaml(path)
     if isinstance(values, dict) and "left" in values:
         raise ConfigError(f"{path} describes two arms, which only the rope uses.")

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from ved_core.config import Config, Metres, read_yaml
 from ved_core.errors import ConfigError
-from ved_core.rig import Arm, Cell, Rig
+from ved_core.rig import Arm, Cell, Rig, load_rig, rig_path
 from ved_core.rope_rules import Region, Rules
 
 SIMULATED_ROPE_RIG = Path(__file__).with_name("rigs") / "simulated_rope.yaml"
@@ -123,12 +123,12 @@ AnyRig = Rig | RopeRig
 
 
 def parse_any_rig(values: object, source: object) -> AnyRig:
-    has_two_arms = isinstance(values, dict) and not values.keys().isdisjoint({"left", "right"})
-    return (RopeRig if has_two_arms else Rig).parse(values, source)
+    return (RopeRig if _has_two_arms(values) else Rig).parse(values, source)
 
 
 def load_any_rig(path: Path | str) -> AnyRig:
-    return parse_any_rig(read_yaml(Path(path).expanduser()), path)
+    values = read_yaml(rig_path(path))
+    return RopeRig.parse(values, path) if _has_two_arms(values) else load_rig(path)
 
 
 def load_rope_rig(path: Path | str | None = None) -> RopeRig:
@@ -137,3 +137,7 @@ def load_rope_rig(path: Path | str | None = None) -> RopeRig:
     if not isinstance(rig, RopeRig):
         raise ConfigError(f"{path} describes one arm; the rope needs `left` and `right`.")
     return rig
+
+
+def _has_two_arms(values: object) -> bool:
+    return isinstance(values, dict) and not values.keys().isdisjoint({"left", "right"})

@@ -11,6 +11,9 @@ from ved_core.chunks import STEP
 from ved_core.errors import ConfigError
 from ved_core.files import whole
 
+# An evaluation's video shows this many episodes.
+FILMED_EPISODES = 5
+
 
 @contextmanager
 def write_video(

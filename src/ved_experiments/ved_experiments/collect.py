@@ -1,5 +1,6 @@
 """Records a task's scripted demonstrator as episodes."""
 
+from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 from typing import Literal
@@ -16,6 +17,7 @@ from ved_sim.simulation import Simulation
 from ved_sim.tasks import check_task
 
 Demonstrator = Literal["robot", "hand"]
+_Recorder = Callable[[Simulation, int, int, Path], None]
 
 _simulation = cache(Simulation)
 
@@ -41,27 +43,28 @@ def collect(
     first = next_episode_number(out)
     record = {"robot": _record_robot, "hand": _film_hand if raw else _record_hand}[demonstrator]
     numbers = range(first, first + episodes)
-    return run_all(partial(record, task, rig, seed, out), numbers, "Collecting", jobs)
+    return run_all(partial(_add, record, task, rig, seed, out), numbers, "Collecting", jobs)
 
 
-def _record_robot(task: str, rig: Rig, seed: int, out: Path, number: int) -> Path:
-    sim, path = _simulation(task, rig), episode_path(out, number)
-    with whole(path) as draft, EpisodeWriter(draft, rig) as episode:
+def _add(record: _Recorder, task: str, rig: Rig, seed: int, out: Path, number: int) -> Path:
+    # A cluster repeats a dead worker's jobs, also those that it had finished.
+    if not (path := episode_path(out, number)).exists():
+        record(_simulation(task, rig), seed, number, path)
+    return path
+
+
+def _record_robot(sim: Simulation, seed: int, number: int, path: Path) -> None:
+    with whole(path) as draft, EpisodeWriter(draft, sim.rig) as episode:
         for time, width in demonstrate(sim, seed, number):
             episode.write(time, {topics.WIDTH_COMMAND: messages.width_message(time, width)})
             episode.write_observation(sim.observe())
-    return path
 
 
-def _record_hand(task: str, rig: Rig, seed: int, out: Path, number: int) -> Path:
-    path = episode_path(out, number)
-    HandDemonstration(_simulation(task, rig), seed, number).write(path)
-    return path
+def _record_hand(sim: Simulation, seed: int, number: int, path: Path) -> None:
+    HandDemonstration(sim, seed, number).write(path)
 
 
-def _film_hand(task: str, rig: Rig, seed: int, out: Path, number: int) -> Path:
-    path = episode_path(out, number)
-    hand = HandDemonstration(_simulation(task, rig), seed, number)
+def _film_hand(sim: Simulation, seed: int, number: int, path: Path) -> None:
+    hand = HandDemonstration(sim, seed, number)
     hand.face_camera()
     hand.record(path)
-    return path

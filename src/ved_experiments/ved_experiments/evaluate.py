@@ -17,6 +17,7 @@ from ved_core.messages import cloud_message, points_of
 from ved_core.model_file import read_card
 from ved_core.parallel import run_all
 from ved_core.rig import Rig
+from ved_core.video_files import FILMED_EPISODES
 from ved_experiments.results import Outcome, Tally
 from ved_experiments.video import Picture, open_video
 from ved_perception.canonicalize import Canonicalizer
@@ -105,7 +106,7 @@ def film(trial: Trial, episodes: int, path: Path) -> None:
         def watch(frame: Frame, cloud: np.ndarray, chunk: ActionChunk) -> None:
             video.send(picture(frame.color, cloud, chunk.poses[:, :3, 3]))
 
-        for index in trange(episodes, desc="Filming", unit="episode"):
+        for index in trange(min(episodes, FILMED_EPISODES), desc="Filming", unit="episode"):
             rollout.run(index, watch)
 
 

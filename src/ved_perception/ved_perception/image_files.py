@@ -1,5 +1,6 @@
 """Reads a frame from the files that people save one as."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
@@ -8,13 +9,34 @@ import numpy as np
 from ved_core.config import read_yaml
 from ved_core.errors import DataError
 from ved_core.frames import Frame, Intrinsics
+from ved_core.lens import Lens, ros_lens
 
 # No depth camera sees this far, so float depth with a greater median is not in metres.
 MAX_MEDIAN_DEPTH = 20.0
+# A photograph of a rope may be larger than any camera's frame.
+MAX_FILE_SIDE_PX = 16_384
+
+
+@dataclass(frozen=True)
+class CameraFile:
+    """`lens` is None if it does not distort."""
+
+    intrinsics: Intrinsics
+    lens: Lens | None
+
+    def undistorted(self, image: np.ndarray, name: object) -> np.ndarray:
+        """Return a colour image or a mask as a pinhole camera would see it."""
+        self.intrinsics.check_size(image, name)
+        if self.lens is None:
+            return image
+        return self.lens.mask(image) if image.dtype == bool else self.lens.color(image)
 
 
 def read_frame(color: Path, depth: Path, camera_info: Path) -> Frame:
-    return Frame(0.0, read_color(color), read_depth(depth), read_intrinsics(camera_info))
+    """Return the frame, undistorted."""
+    camera = read_camera(camera_info)
+    frame = Frame(0.0, read_color(color), read_depth(depth), camera.intrinsics)
+    return camera.lens.undistort(frame) if camera.lens else frame
 
 
 def read_color(path: Path) -> np.ndarray:
@@ -51,18 +73,24 @@ def read_mask(path: Path) -> np.ndarray:
     return np.ascontiguousarray(values > values.max() / 2)
 
 
-def read_intrinsics(path: Path) -> Intrinsics:
+def read_camera(path: Path) -> CameraFile:
     """Read a dumped CameraInfo message, or the file that camera_calibration writes."""
     info = read_yaml(path)
     try:
         if "camera_matrix" in info:
             width, height = info["image_width"], info["image_height"]
             matrix = info["camera_matrix"]["data"]
+            distortion = info.get("distortion_coefficients", {}).get("data")
         else:
             width, height, matrix = info["width"], info["height"], info.get("k") or info["K"]
+            distortion = info.get("d") or info.get("D")
         (fx, _, cx), (_, fy, cy), _ = np.array(matrix, float).reshape(3, 3).tolist()
-        return Intrinsics(int(width), int(height), fx, fy, cx, cy)
-    except (KeyError, TypeError, ValueError):
+        camera = Intrinsics(int(width), int(height), fx, fy, cx, cy)
+        model = str(info.get("distortion_model") or "plumb_bob")
+        return CameraFile(camera, ros_lens(camera, model, tuple(map(float, distortion or ()))))
+    except DataError as error:
+        raise DataError(f"{path}: {error}") from None
+    except (AttributeError, KeyError, TypeError, ValueError):
         raise DataError(
             f"{path} is not camera info. It needs width, height and the nine numbers of k, or "
             "image_width, image_height and camera_matrix."
@@ -80,7 +108,16 @@ def _read_pixels(path: Path) -> np.ndarray:
 
 def _read_image(path: Path, flags: int) -> np.ndarray:
     data = np.fromfile(path, np.uint8)
-    image = cv2.imdecode(data, flags) if len(data) else None
+    too_large = DataError(
+        f"{path} is too large: an image may have {MAX_FILE_SIDE_PX} pixels a side."
+    )
+    try:
+        image = cv2.imdecode(data, flags) if len(data) else None
+    except cv2.error:
+        # OpenCV refuses a billion pixels as soon as it has read the header.
+        raise too_large from None
     if image is None:
         raise DataError(f"{path} is not an image, or is truncated.")
+    if max(image.shape[:2]) > MAX_FILE_SIDE_PX:
+        raise too_large
     return image

@@ -8,7 +8,8 @@ import torch
 
 from ved_core.chunks import ActionChunk
 from ved_core.errors import ConfigError, DataError
-from ved_core.model_file import ModelCard, read_card, read_tensors, write_model
+from ved_core.frames import MAX_POINTS
+from ved_core.model_file import ModelCard, read_card
 from ved_core.poses import invert, is_rigid, transform
 from ved_core.rig import Rig
 from ved_core.seeds import Stream, frame_generator
@@ -21,6 +22,7 @@ from ved_policy.network.config import NetworkConfig
 from ved_policy.network.inputs import prepare
 from ved_policy.network.minkowski import MinkowskiEncoder
 from ved_policy.network.model import Network
+from ved_policy.weights import load_weights, save_weights
 
 
 class Policy:
@@ -55,16 +57,11 @@ class Policy:
         card = read_card(path)
         refuse_images(card, path)
         network = Network(NetworkConfig.parse(card.network, path))
-        weights = {name: torch.from_numpy(array) for name, array in read_tensors(path).items()}
-        try:
-            network.load_state_dict(weights)
-        except RuntimeError as error:
-            raise DataError(f"The weights in {path} do not fit its architecture: {error}") from None
+        load_weights(network, path)
         return cls(card, network, **options)
 
     def save(self, path: Path) -> None:
-        weights = {name: value.cpu().numpy() for name, value in self.network.state_dict().items()}
-        write_model(path, self.card, weights)
+        save_weights(self.network, self.card, path)
 
     def predict(
         self,
@@ -150,6 +147,8 @@ class Policy:
 
 
 def _checked(points: np.ndarray) -> np.ndarray:
+    if np.size(points) > 6 * MAX_POINTS:
+        raise DataError(f"A cloud may have {MAX_POINTS} points; got {np.shape(points)}.")
     points = np.ascontiguousarray(points, np.float32)
     if points.ndim != 2 or points.shape[1] != 6:
         raise DataError(f"Points are (N, 6): x, y, z, red, green, blue. Got {points.shape}.")

@@ -51,6 +51,11 @@ class Joint:
         return pose
 
 
+def posture_agreement(joints: np.ndarray, others: np.ndarray) -> float:
+    """Return a number that is negative if the elbow or the wrist is bent the other way."""
+    return float((np.sin(joints[[2, 4]]) * np.sin(others[[2, 4]])).min())
+
+
 class Kinematics:
     """Poses are in the rig's base frame, wherever in it the arm is mounted."""
 

@@ -7,7 +7,7 @@ from ved_core.errors import UnsafeMotion
 from ved_core.frames import ArmCommand, ArmState
 from ved_core.rig import Rig
 from ved_robot.guard import Guard
-from ved_robot.kinematics import Kinematics
+from ved_robot.kinematics import Kinematics, posture_agreement
 from ved_robot.pacing import least_seconds
 
 # The share of the rig's speeds at which the arm goes home.
@@ -55,8 +55,7 @@ class Homing:
             raise UnsafeMotion("The arm reports a joint that is not finite.")
         up = self._way_up(state.joints)
         # The guard does not check the arm against itself, which a change of posture would need.
-        flipped = np.sin(up[-1]) * np.sin(self._home) < -0.01
-        if flipped[2] or flipped[4]:
+        if posture_agreement(up[-1], self._home) < -0.01:
             raise UnsafeMotion(
                 "The elbow or wrist is bent the other way than at home. Move it in freedrive."
             )

@@ -11,6 +11,11 @@ Task = Annotated[str, Argument(metavar="TASK", help="A simulated task, such as r
 RigFile = Annotated[Path | None, Option("--rig", help="A rig file. Default: the simulated rig.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="Decides everything random.")]
 Jobs = Annotated[int | None, Option(min=1, help="Cores to use. Default: all.")]
+ClusterAddress = Annotated[
+    str | None,
+    Option("--cluster", metavar="ADDRESS", help="A Dask scheduler, whose workers replace --jobs."),
+]
+Video = Annotated[Path | None, Option(help="An .mp4 to write, of the first episodes.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the output if it exists.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 EnsembleOption = Annotated[

@@ -38,6 +38,7 @@ def command(
     if refine:
         require_extra("calibration")
     from ved_core.episodes import Episode
+    from ved_core.rig import rig_path
     from ved_core.rope_rig import load_any_rig
     from ved_perception.calibration.calibrate import calibrate
     from ved_perception.calibration.rig_file import write_calibrated
@@ -45,7 +46,7 @@ def command(
 
     cell = load_any_rig(rig)
     found = calibrate(find_views([Episode(p) for p in recordings], cell), cell, use_mesh=refine)
-    write_calibrated(rig.expanduser(), out, found)
+    write_calibrated(rig_path(rig), out, found)
     lines = [
         f"The {side} arm\n{report}".replace("The  ", "The ")
         for side, report in found.reports.items()

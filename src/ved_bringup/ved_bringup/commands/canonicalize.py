@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Option
 
 from ved_bringup.commands import BoxValues, Json, PoseValues, show
+from ved_core.errors import ConfigError
 
 
 def command(
@@ -26,6 +27,9 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Replace the robot in one RGB-D frame with the canonical gripper."""
+    if out.exists() and any(map(out.samefile, (color, depth, mask))):
+        raise ConfigError(f"{out} is one of the inputs. Choose another name.")
+
     from ved_core.cloud_config import CloudConfig
     from ved_core.config import Box
     from ved_core.frames import GripperState
@@ -37,11 +41,11 @@ def command(
     config = CloudConfig.parse({"frame": "camera", "crop": box, "voxel_size": voxel_size}, "Option")
     from ved_perception.canonicalize import canonicalize_in_camera_frame
     from ved_perception.cloud_files import write_cloud
-    from ved_perception.image_files import read_frame, read_mask
+    from ved_perception.image_files import read_camera, read_frame, read_mask
 
     frame = read_frame(color, depth, camera_info)
-    cloud = canonicalize_in_camera_frame(
-        frame, read_mask(mask), gripper, config, load_rig(rig) if rig else None
-    )
+    robot = read_camera(camera_info).undistorted(read_mask(mask), mask)
+    cell = load_rig(rig) if rig else None
+    cloud = canonicalize_in_camera_frame(frame, robot, gripper, config, cell)
     write_cloud(out, cloud)
     show(as_json, {"points": len(cloud), "out": out}, f"Wrote {len(cloud)} points to {out}.")

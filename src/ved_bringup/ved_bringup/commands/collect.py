@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from ved_bringup.commands import Jobs, Json, RigFile, Seed, Task, show
+from ved_bringup.commands import ClusterAddress, Jobs, Json, RigFile, Seed, Task, show
 
 
 def command(
@@ -15,12 +15,16 @@ def command(
     seed: Seed = 0,
     rig: RigFile = None,
     jobs: Jobs = None,
+    cluster: ClusterAddress = None,
     as_json: Json = False,
 ) -> None:
     """Record scripted demonstrations in the simulator."""
+    from ved_core.parallel import on_cluster
     from ved_core.rig import load_rig
     from ved_experiments.collect import collect
 
-    paths = collect(task, load_rig(rig), episodes, out, seed, jobs, demonstrator, raw)
+    cell, folder = load_rig(rig), out.resolve()
+    with on_cluster(cluster, folder):
+        paths = collect(task, cell, episodes, folder, seed, jobs, demonstrator, raw)
     values = {"task": task, "demonstrator": demonstrator, "episodes": len(paths), "out": out}
     show(as_json, values, f"Added {len(paths)} simulated {demonstrator} demonstrations to {out}.")

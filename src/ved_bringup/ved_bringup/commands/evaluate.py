@@ -3,11 +3,19 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from ved_bringup.commands import EnsembleOption, Jobs, Json, Overwrite, Seed, Task, show
+from ved_bringup.commands import (
+    ClusterAddress,
+    EnsembleOption,
+    Jobs,
+    Json,
+    Overwrite,
+    Seed,
+    Task,
+    Video,
+    show,
+)
 from ved_core.errors import ConfigError
 from ved_core.files import refuse_to_overwrite
-
-FILMED_EPISODES = 5
 
 
 def command(
@@ -18,9 +26,7 @@ def command(
     episodes: Annotated[int, Option(min=1, help="How many to run.")] = 200,
     seed: Seed = 0,
     start: Annotated[Literal["seen", "novel"], Option(help="Where the arm starts.")] = "seen",
-    video: Annotated[
-        Path | None, Option(help=f"An .mp4 to write, of the first {FILMED_EPISODES} episodes.")
-    ] = None,
+    video: Video = None,
     fast: Annotated[bool, Option("--fast", help="Sample with fewer steps.")] = False,
     replan_period: Annotated[float | None, Option(help="In seconds. Default: the model's.")] = None,
     ensemble: EnsembleOption = None,
@@ -33,6 +39,7 @@ def command(
         Option(help="A rig file, simulated_ur3e or simulated_moved_camera. Default: the UR5e."),
     ] = None,
     jobs: Jobs = None,
+    cluster: ClusterAddress = None,
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
@@ -52,6 +59,7 @@ def command(
         raise ConfigError(
             f"--mask urdf contradicts the model, which was trained on '{embodiment}' clouds."
         )
+    from ved_core.parallel import on_cluster
     from ved_experiments.evaluate import Trial, evaluate, film
     from ved_sim.simulation import Start
 
@@ -59,7 +67,8 @@ def command(
     trial = Trial(
         task, model, loaded_rig, seed, Start(start), fast, replan_period, ensemble, masked
     )
-    if video:
-        film(trial, min(episodes, FILMED_EPISODES), video)
-    tally = evaluate(trial, episodes, jobs)
+    with on_cluster(cluster, model):
+        if video:
+            film(trial, episodes, video)
+        tally = evaluate(trial, episodes, jobs)
     show(as_json, tally.as_json() | {"seed": seed, "start": start}, str(tally))

@@ -1,12 +1,17 @@
 """`ved reproduce TABLE`. Each table is one command of `app`."""
 
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option, Typer
 
-from ved_bringup.commands import Jobs, Json, RigFile, Seed, show
+from ved_bringup.commands import ClusterAddress, Jobs, Json, RigFile, Seed, show
+
+if TYPE_CHECKING:
+    from ved_experiments.tables.engine import Engine
 
 app = Typer(
     help="Make a paper's table in simulation. Repeat the command to resume it.",
@@ -35,6 +40,18 @@ def command_line(table: str, **options: list[str] | int | None) -> str:
     return shlex.join(words)
 
 
+@contextmanager
+def _engine(
+    out: Path, work: Path, line: str, jobs: int | None, cluster: str | None
+) -> Iterator["Engine"]:
+    from ved_core.parallel import on_cluster
+    from ved_experiments.tables.engine import Engine
+    from ved_policy.shipped import shipped_models
+
+    with on_cluster(cluster, work.resolve(), *shipped_models().values()):
+        yield Engine(out, work.resolve(), line, jobs)
+
+
 def _add_success_table(name: str, summary: str) -> None:
     @app.command(name, help=summary)
     def command(
@@ -48,10 +65,10 @@ def _add_success_table(name: str, summary: str) -> None:
         steps: Steps = None,
         seed: SceneSeed = 0,
         jobs: Jobs = None,
+        cluster: ClusterAddress = None,
         as_json: Json = False,
     ) -> None:
         from ved_experiments.tables import paper
-        from ved_experiments.tables.engine import Engine
         from ved_experiments.tables.reproduce import reproduce
         from ved_experiments.tables.success import Budget
 
@@ -65,7 +82,8 @@ def _add_success_table(name: str, summary: str) -> None:
         }
         budget = Budget.parse(sizes, f"ved reproduce {name}")
         line = command_line(name, task=task, variant=variant, **sizes)
-        report = reproduce(table, rows if run else [], budget, Engine(out, work, line, jobs))
+        with _engine(out, work, line, jobs, cluster) as engine:
+            report = reproduce(table, rows if run else [], budget, engine)
         text = f"{report.as_markdown()}\n\nThis table, its plot and its JSON are in {out}."
         show(as_json, report.as_json() | {"out": out}, text)
 
@@ -90,18 +108,19 @@ def cue_conflict(
     steps: Steps = None,
     seed: SceneSeed = 0,
     jobs: Jobs = None,
+    cluster: ClusterAddress = None,
     as_json: Json = False,
 ) -> None:
     """Find the phases in which six compact policies follow their own arm."""
     from ved_experiments.diagnosis.cue_conflict_table import TABLE, reproduce
-    from ved_experiments.tables.engine import Engine
     from ved_experiments.tables.success import Budget
 
     rows = TABLE.chosen(task or [], variant or [])
     sizes = {"episodes": episodes, "demonstrations": demonstrations, "steps": steps, "seed": seed}
     budget = Budget.parse(sizes, f"ved reproduce {TABLE.name}")
     line = command_line(TABLE.name, task=task, variant=variant, **sizes, **{"per-pair": per_pair})
-    figures, text = reproduce(rows if run else [], budget, per_pair, Engine(out, work, line, jobs))
+    with _engine(out, work, line, jobs, cluster) as engine:
+        figures, text = reproduce(rows if run else [], budget, per_pair, engine)
     places = f"This table, its matrices and its JSON are in {out}, and the pages in {work}/reports."
     show(as_json, figures | {"out": out}, f"{text}\n\n{places}")
 
@@ -118,18 +137,19 @@ def sensitivity(
     steps: Steps = None,
     seed: SceneSeed = 0,
     jobs: Jobs = None,
+    cluster: ClusterAddress = None,
     as_json: Json = False,
 ) -> None:
     """Compare the sensitivity to the robot's body of models trained with and without a mask."""
     from ved_experiments.diagnosis.sensitivity_table import TABLE, reproduce
-    from ved_experiments.tables.engine import Engine
     from ved_experiments.tables.success import Budget
 
     rows = TABLE.chosen(task or [], variant or [])
     sizes = {"episodes": episodes, "demonstrations": demonstrations, "steps": steps, "seed": seed}
     budget = Budget.parse(sizes, f"ved reproduce {TABLE.name}")
     line = command_line(TABLE.name, task=task, variant=variant, **sizes)
-    figures, text = reproduce(rows if run else [], budget, Engine(out, work, line, jobs))
+    with _engine(out, work, line, jobs, cluster) as engine:
+        figures, text = reproduce(rows if run else [], budget, engine)
     show(as_json, figures | {"out": out}, f"{text}\n\nThis table and its JSON are in {out}.")
 
 
@@ -140,14 +160,18 @@ def rope(
     seed: Seed = 0,
     rig: RigFile = None,
     jobs: Jobs = None,
+    cluster: ClusterAddress = None,
     as_json: Json = False,
 ) -> None:
     """Compare every rope planner, and sweep reach and clearance."""
+    from ved_core.parallel import on_cluster
     from ved_core.rope_rig import load_rope_rig
     from ved_experiments.rope import report
     from ved_experiments.rope.reproduce import Study, reproduce
 
     values = {"rig": load_rope_rig(rig), "episodes": episodes, "seed": seed}
-    cells = reproduce(Study.parse(values, "ved reproduce rope"), out, jobs)
+    study = Study.parse(values, "ved reproduce rope")
+    with on_cluster(cluster, out.resolve()):
+        cells = reproduce(study, out.resolve(), jobs)
     text = f"{report.as_table(cells)}\n\nSimulated. The plots and results.json are in {out}."
     show(as_json, report.as_json(cells) | {"out": out}, text)

@@ -11,7 +11,8 @@ from ved_bringup.graph.masks import choose_mask
 from ved_bringup.graph.spec import Builder, Graph
 from ved_core import messages, topics
 from ved_core.errors import ConfigError
-from ved_core.launch_note import LaunchNote, sha256_of
+from ved_core.files import sha256_of
+from ved_core.launch_note import LaunchNote
 from ved_core.model_file import read_card
 from ved_core.rope_rig import RopeRig, load_any_rig
 from ved_dlo_planner.planners import find_planner

@@ -8,7 +8,8 @@ from pathlib import Path
 from ved_bringup.arguments import Arguments
 from ved_bringup.camera_arguments import SAM2
 from ved_core.errors import ConfigError
-from ved_core.launch_note import LaunchNote, sha256_of
+from ved_core.files import sha256_of
+from ved_core.launch_note import LaunchNote
 from ved_core.rope_rig import AnyRig
 
 CONFIG = Path(__file__).parents[1] / "config"

@@ -14,7 +14,7 @@ from ved_dlo_planner.arms.motion import Motion, timed
 from ved_dlo_planner.model import turns
 from ved_robot.clearance import gap_between, robot_hull
 from ved_robot.guard import Guard
-from ved_robot.kinematics import Kinematics
+from ved_robot.kinematics import Kinematics, posture_agreement
 
 # A rope that is dragged faster than this slides on when it is let go.
 DRAG_SPEED = 0.1
@@ -131,8 +131,7 @@ class Choreographer:
         near = home.copy()
         near[0] += np.angle(complex(*wanted) / complex(*parked))
         joints = self._solve(side, pointing_down((*point, self._high), yaw), near)
-        # The elbow's and the second wrist's signs tell postures apart.
-        if (np.sin(joints[[2, 4]]) * np.sin(home[[2, 4]]) <= 0).any():
+        if posture_agreement(joints, home) <= 0:
             raise UnsafeMotion(f"The {side} arm would have to change its posture.")
         return joints
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from ved_core import topics
 from ved_core.assembly import MAX_IMAGE_SKEW
+from ved_core.series import nearest
 from ved_core.topics import Topic
 from ved_experiments.bag_diagnosis.log import Log
-from ved_experiments.bag_diagnosis.tracks import nearest
 
 # A frame that seems older than this when it is published is stamped by some other clock.
 _OTHER_CLOCK = 60.0

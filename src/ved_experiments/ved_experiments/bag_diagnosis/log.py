@@ -10,9 +10,10 @@ from ved_core import topics
 from ved_core.chunks import ActionChunk
 from ved_core.messages import Message
 from ved_core.rope import Decision, RopeState
+from ved_core.series import nearest
 from ved_core.topics import Topic
 from ved_experiments.bag_diagnosis.source import Source
-from ved_experiments.bag_diagnosis.tracks import Span, Track, nearest, spans_of
+from ved_experiments.bag_diagnosis.tracks import Span, Track, spans_of
 
 XYZ, XYZW = ("x", "y", "z"), ("qx", "qy", "qz", "qw")
 # The levels of diagnostic_msgs.

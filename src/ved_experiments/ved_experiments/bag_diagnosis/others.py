@@ -13,12 +13,12 @@ from ved_core.rig import Rig
 from ved_core.rope import RopeAction
 from ved_core.rope_rig import RopeRig
 from ved_core.seeds import Stream, frame_generator
+from ved_core.series import nearest
 from ved_dlo_planner.planners import Planner, find_planner, load_planner
 from ved_experiments.bag_diagnosis.comparison import Comparison
 from ved_experiments.bag_diagnosis.log import XYZ, XYZW, Log
 from ved_experiments.bag_diagnosis.reading import PLAN_PERIOD
 from ved_experiments.bag_diagnosis.source import Source
-from ved_experiments.bag_diagnosis.tracks import nearest
 from ved_policy.diagnostics.distance import pose_distance
 from ved_policy.diagnostics.subject import Subject, load_subject
 

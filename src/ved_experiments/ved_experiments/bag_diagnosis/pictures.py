@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from ved_core.frames import Intrinsics
+from ved_core.lens import project
 from ved_core.poses import invert, transform
 from ved_core.report import Picture
 from ved_core.rope_rig import AnyRig, RopeRig
@@ -126,10 +127,7 @@ def _draw_path(
     """Draw (N, 3) points of the base frame, with a dot where they end."""
     seen = transform(invert(rig.camera.base_from_camera.matrix()), points)
     if len(seen := seen[seen[:, 2] > 0.05]):
-        pixels = seen[:, :2] / seen[:, 2:] * (camera.fx, camera.fy) + (camera.cx, camera.cy)
-        whole, width = (
-            np.rint(pixels.clip(-1e5, 1e5)).astype(np.int32),
-            weight * max(1, camera.width // 320),
-        )
+        whole = np.rint(project(seen, camera).clip(-1e5, 1e5)).astype(np.int32)
+        width = weight * max(1, camera.width // 320)
         cv2.polylines(image, [whole], False, color, width, cv2.LINE_AA)
         cv2.circle(image, whole[-1].tolist(), width + 3, color, cv2.FILLED, cv2.LINE_AA)

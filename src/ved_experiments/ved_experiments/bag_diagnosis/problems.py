@@ -7,10 +7,11 @@ import numpy as np
 
 from ved_core import topics
 from ved_core.assembly import MAX_STATE_GAP
+from ved_core.series import nearest
 from ved_experiments.bag_diagnosis.latency import Latency
 from ved_experiments.bag_diagnosis.log import XYZ, Log
 from ved_experiments.bag_diagnosis.tracking import empty_grasps, stuck_spans
-from ved_experiments.bag_diagnosis.tracks import Span, nearest, overlaps, spans_of, within
+from ved_experiments.bag_diagnosis.tracks import Span, overlaps, spans_of, within
 from ved_perception.rig_check import MAX_BEHIND, MIN_ON_ROBOT
 
 _LEAST_READINGS, _LEAST_BRIGHTNESS = 0.05, 12

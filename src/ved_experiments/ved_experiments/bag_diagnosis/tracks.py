@@ -4,6 +4,8 @@ from array import array
 
 import numpy as np
 
+from ved_core.series import runs_of
+
 Span = tuple[float, float]
 
 
@@ -46,15 +48,9 @@ class Track:
         return self._sorted
 
 
-def nearest(known: np.ndarray, stamps: np.ndarray) -> np.ndarray:
-    """Return the index of the nearest of the sorted `known` stamps, for each of `stamps`."""
-    return np.asarray(np.searchsorted((known[1:] + known[:-1]) / 2, stamps))
-
-
 def spans_of(stamps: np.ndarray, holds: np.ndarray, least: float = 0.0) -> list[Span]:
     """Return the first and last stamp of each unbroken run that lasts `least` seconds or more."""
-    edges = np.flatnonzero(np.diff(np.concatenate([[0], holds, [0]])))
-    pairs = zip(stamps[edges[::2]].tolist(), stamps[edges[1::2] - 1].tolist(), strict=True)
+    pairs = stamps[runs_of(holds) - (0, 1)].tolist()
     return [(start, end) for start, end in pairs if end - start >= least]
 
 

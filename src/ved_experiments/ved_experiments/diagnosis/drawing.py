@@ -5,6 +5,7 @@ import numpy as np
 
 from ved_core.cloud_config import CloudConfig
 from ved_core.frames import Intrinsics
+from ved_core.lens import project
 from ved_core.poses import invert, transform
 from ved_experiments.diagnosis.rates import Example
 from ved_perception.canonicalize import model_from_base
@@ -56,6 +57,5 @@ def draw_cloud(view: View, config: CloudConfig) -> np.ndarray:
 
 
 def _pixels(points: np.ndarray, camera: Intrinsics) -> np.ndarray:
-    fx, fy, cx, cy = camera.pinhole
-    pixels = points[:, :2] / points[:, 2:3].clip(0.02) * (fx, fy) + (cx, cy)
+    pixels = project(np.maximum(points[:, :3], (-np.inf, -np.inf, 0.02)), camera)
     return np.rint(pixels.clip(-10_000, 10_000)).astype(np.int32)

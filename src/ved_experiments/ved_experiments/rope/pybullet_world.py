@@ -16,11 +16,12 @@ from ved_core.parallel import run_all
 from ved_core.rope import Decision, RopeState, Sighting
 from ved_core.rope_rig import RopeRig
 from ved_core.seeds import Stream, frame_generator
+from ved_core.video_files import FILMED_EPISODES
 from ved_dlo_planner.arms.execution import RopeExecutor
 from ved_dlo_planner.planners import load_planner
 from ved_experiments.rope.physical import physical_fault
 from ved_experiments.rope.results import RopeOutcome
-from ved_experiments.rope.video import FILMED_EPISODES, Watcher, open_rope_video
+from ved_experiments.rope.video import Watcher, open_rope_video
 from ved_perception.rope.detector import Method, RopeDetector
 from ved_robot.execution import Executor
 from ved_robot.partner import Partner

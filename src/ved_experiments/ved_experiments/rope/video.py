@@ -10,13 +10,12 @@ import numpy as np
 from ved_core.frames import Intrinsics
 from ved_core.rope import Decision, RopeState
 from ved_core.rope_rig import RopeRig
-from ved_core.video_files import write_video
+from ved_core.video_files import FILMED_EPISODES, write_video
 from ved_dlo_planner.sketch import sketch
 from ved_experiments.rope.drawing import draw
 from ved_experiments.rope.results import RopeOutcome
 from ved_sim.rope.scene import render_scene
 
-FILMED_EPISODES = 5
 _SIZE = (960, 544)
 # In the model's world nothing moves between states, and each is shown for this many frames.
 _STILL = 12

@@ -4,7 +4,6 @@ A finished cell is one small record in the output folder, and nothing behind it 
 work folder holds the large files, and may be deleted or left on another machine.
 """
 
-import hashlib
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -12,11 +11,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from joblib import cpu_count
-
 from ved_core.config import Config
 from ved_core.errors import ConfigError
-from ved_core.parallel import run_all
+from ved_core.files import sha256_of
+from ved_core.parallel import run_all, worker_count
 from ved_experiments.reports import read_record, write_record
 from ved_experiments.tables.provenance import current_commit
 from ved_experiments.tables.steps import Cell, Model
@@ -76,7 +74,7 @@ class Engine:
         """Yield the models that exist, then others as they are trained, one on each core."""
         untrained = [model for model in models if not model.path(self.work).exists()]
         yield [model for model in models if model not in untrained]
-        size = self.jobs or cpu_count()
+        size = worker_count(self.jobs)
         for start in range(0, len(untrained), size):
             wave = untrained[start : start + size]
             for model in wave:
@@ -92,7 +90,7 @@ class Engine:
             commit=self.commit,
             command=self.command,
             model_origin=cell.model.origin(self.work),
-            model_sha256=hashlib.sha256(cell.model.path(self.work).read_bytes()).hexdigest(),
+            model_sha256=sha256_of(cell.model.path(self.work)),
             settings=cell.model_dump(mode="json"),
             result=cell.measure(self.work, self.jobs),
         )

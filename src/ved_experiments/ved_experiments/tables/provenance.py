@@ -2,8 +2,9 @@
 
 import shutil
 import subprocess
-from importlib.metadata import version
 from pathlib import Path
+
+from ved_core import __version__
 
 _SOURCES = Path(__file__).resolve().parents[3]
 
@@ -11,7 +12,7 @@ _SOURCES = Path(__file__).resolve().parents[3]
 def current_commit() -> str:
     """Return the commit, with a + if the sources differ from it. Without one, the release."""
     if not (shutil.which("git") and _git("ls-files", "ved_experiments")):
-        return f"release {version('ved')}"
+        return f"release {__version__}"
     changed = _git("status", "--porcelain", "--", ".")
     return _git("rev-parse", "--short=10", "HEAD") + "+" * bool(changed)
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy.ndimage import find_objects, label
 
 from ved_core.episodes import Episode
 from ved_core.errors import DataError
 from ved_core.frames import Frame
 from ved_core.playback import Motion, read_frames, read_motions
 from ved_core.rope_rig import AnyRig
+from ved_core.series import runs_of
 from ved_perception.calibration.board import find_corners
 
 # An arm pauses while no joint turns further than this within half of PAUSE before and after.
@@ -85,8 +85,7 @@ def _pauses(motions: list[Motion]) -> np.ndarray:
             still &= np.ptp(near, axis=0) < STILL
     # Nothing is known of what the arm did during a gap in its states.
     still[1:] &= np.diff(times) < PAUSE / 2
-    runs = [times[run] for (run,) in find_objects(label(still)[0])]
-    return np.reshape([(run[0], run[-1]) for run in runs], (-1, 2))
+    return times[runs_of(still) - (0, 1)]
 
 
 def _holders(motions: dict[str, Motion], pauses: np.ndarray) -> list[str | None]:

@@ -30,7 +30,7 @@ def check_folder(folder: Path, jobs: int | None = None) -> list[EpisodeCheck]:
 
 def check_episode(path: Path) -> EpisodeCheck:
     try:
-        episode = Episode(path)
+        episode = Episode(path).as_demonstration()
         if not episode.finished:
             raise DataError("It is unfinished. `ved import bag` makes an episode of it.")
         if episode.camera_only:

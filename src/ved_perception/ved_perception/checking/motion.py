@@ -51,9 +51,7 @@ def forbidden_poses(line: Timeline, rig: Rig) -> Iterator[Problem]:
         lambda at: f"The gripper is up to {1000 * depths[at].max():.0f} mm into the table.",
     )
 
-    beyond = np.linalg.norm(
-        positions - positions.clip(rig.workspace.low, rig.workspace.high), axis=1
-    )
+    beyond = rig.workspace.distance(positions)
     yield from stretches(
         line.stamps,
         (beyond > 0) & ~(depths > 0),

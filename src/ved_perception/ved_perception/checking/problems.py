@@ -8,6 +8,7 @@ import numpy as np
 
 from ved_core.chunks import STEP
 from ved_core.frames import STAMP_TOLERANCE
+from ved_core.series import runs_of
 
 Kind = Literal[
     "lost", "jump", "outside", "reach", "table", "units", "idle", "unlabelled", "damaged"
@@ -44,6 +45,6 @@ def stretches(
     least: float = 0,
 ) -> Iterator[Problem]:
     """Yield a problem for each run of frames that are `wrong` for at least `least` seconds."""
-    for start, end in np.flatnonzero(np.diff(wrong, prepend=False, append=False)).reshape(-1, 2):
+    for start, end in runs_of(wrong):
         if abs(stamps[end - 1] - stamps[start]) + STEP >= least - STAMP_TOLERANCE:
             yield problem_at(stamps, start, end - 1, kind, describe(slice(start, end)))

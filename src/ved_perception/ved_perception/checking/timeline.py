@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,10 @@ from ved_core.assembly import MAX_IMAGE_SKEW, MAX_STATE_GAP, ObservationAssemble
 from ved_core.episodes import Episode
 from ved_core.errors import DataError
 from ved_core.frames import Frame
+from ved_core.lens import project
 from ved_core.messages import Message
 from ved_core.rig import Rig
+from ved_core.series import nearest
 from ved_perception.hand.episode import landmarks_of, table_calibration
 from ved_perception.hand.landmarks import COUNT
 from ved_perception.table import levelled, sample_points
@@ -106,11 +109,10 @@ def _pose_of(message: Message) -> np.ndarray:
 def _nearest(
     samples: Sequence[tuple[float, Any]], stamps: np.ndarray, missing: Any, within: float
 ) -> list[Any]:
-    times = np.array([-np.inf, *(stamp for stamp, _ in samples)])
-    found = (int(np.argmin(np.abs(times - stamp))) for stamp in stamps)
+    times, values = zip(*sorted([(-np.inf, missing), *samples], key=itemgetter(0)), strict=True)
     return [
-        samples[index - 1][1] if abs(times[index] - stamp) <= within else missing
-        for index, stamp in zip(found, stamps, strict=True)
+        values[index] if abs(times[index] - stamp) <= within else missing
+        for index, stamp in zip(nearest(np.array(times), stamps), stamps, strict=True)
     ]
 
 
@@ -128,8 +130,6 @@ def _table_in(frame: Frame, rig: Rig) -> tuple[float, bool]:
 
 
 def _on_mask(landmarks: np.ndarray, mask: np.ndarray, frame: Frame) -> float:
-    fx, fy, cx, cy = frame.intrinsics.pinhole
-    ahead = landmarks[landmarks[:, 2] > 0]
-    cells = np.rint((ahead[:, :2] / ahead[:, 2:] * (fx, fy) + (cx, cy)) / _COARSE)
+    cells = np.rint(project(landmarks[landmarks[:, 2] > 0], frame.intrinsics) / _COARSE)
     u, v = cells[((cells >= 0) & (cells < mask.shape[::-1])).all(axis=1)].astype(int).T
     return float(mask[v, u].mean()) if len(u) > COUNT / 2 else np.nan

@@ -7,6 +7,7 @@ import numpy as np
 from ved_core.chunks import STEP
 from ved_core.motion import interpolate, separation
 from ved_core.rig import Limits
+from ved_core.series import runs_of
 from ved_perception.hand.retarget import Motion
 from ved_robot.description import GRIPPER_SPEED
 
@@ -32,7 +33,7 @@ def slow_down(stamps: np.ndarray, motion: Motion, limits: Limits) -> tuple[np.nd
         abs(np.diff(motion.widths)) / GRIPPER_SPEED,
     ]
     steps = np.maximum(1, np.max(seconds, axis=0) / STEP - 1e-9)
-    for start, end in np.flatnonzero(np.diff(steps > 1, prepend=0, append=0)).reshape(-1, 2):
+    for start, end in runs_of(steps > 1):
         steps[start:end] *= np.ceil(steps[start:end].sum()) / steps[start:end].sum()
     reached = np.cumsum([0, *steps])
     slowed = np.interp(np.arange(round(reached[-1]) + 1), reached, np.arange(count)).round(9)

@@ -10,6 +10,7 @@ from ved_core.errors import DataError
 from ved_core.frames import Frame
 from ved_core.poses import transform
 from ved_core.rig import Rig
+from ved_core.series import runs_of
 from ved_perception.hand.landmarks import COUNT, FINGERS, WRIST
 from ved_perception.labelling.tracking import Hand, Moment, hand_pixels
 
@@ -130,8 +131,7 @@ def _why_lost(moments: list[Moment], runs: list[tuple[int, int]], stamps: np.nda
 
 def _runs(flags: np.ndarray, least: int = 1) -> list[tuple[int, int]]:
     """Return the first and last index of each run of at least `least` true flags."""
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
-    return [(start, end - 1) for start, end in edges.tolist() if end - start >= least]
+    return [(start, end - 1) for start, end in runs_of(flags).tolist() if end - start >= least]
 
 
 def _name(runs: list[tuple[int, int]], stamps: np.ndarray) -> str:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from ved_core.errors import ConfigError, DataError
-from ved_core.frames import Intrinsics, size_of
+from ved_core.frames import Intrinsics
 from ved_core.rope import RopeState, Sighting
 from ved_core.rope_rig import RopeRig, Table
 from ved_perception.rope.cans import CanFinder, can_outlines
@@ -57,7 +57,7 @@ class RopeDetector:
         """Return the whole rope's centreline and the cans' centres, on the table."""
         rig = self._rig
         mask = rope_mask(color, rig.rope.color)
-        check_size(mask, intrinsics)
+        intrinsics.check_size(mask)
         feet, middle, tops = (
             self.plane(height, intrinsics) for height in (0, rig.rope.radius, rig.cans.height)
         )
@@ -80,7 +80,7 @@ class RopeDetector:
 
     def locate_in_mask(self, mask: np.ndarray, intrinsics: Intrinsics) -> Centreline:
         """A mask shows neither cans nor cover, so only the image's edge can hide an end."""
-        check_size(mask, intrinsics)
+        intrinsics.check_size(mask)
         middle = self.plane(self._rig.rope.radius, intrinsics)
         return self._whole(mask, middle, lambda pixels: ~middle.in_view(pixels), np.empty((0, 2)))
 
@@ -107,11 +107,3 @@ def _erase_off_table(mask: np.ndarray, table: Table, plane: Plane) -> bool:
     kept = np.isin(pieces[rows, columns], pieces[rows[on_table], columns[on_table]])
     mask[rows, columns] = kept
     return not kept.all()
-
-
-def check_size(image: np.ndarray, intrinsics: Intrinsics, name: str = "The image") -> None:
-    if image.shape[:2] != (intrinsics.height, intrinsics.width):
-        raise DataError(
-            f"{name} is {size_of(image)} but the camera info is for "
-            f"{intrinsics.width}x{intrinsics.height}."
-        )

@@ -9,12 +9,12 @@ import numpy as np
 from ved_core.errors import ConfigError, DataError
 from ved_core.frames import Intrinsics, size_of
 from ved_core.rope_rig import RopeRig
-from ved_perception.image_files import read_color, read_mask
+from ved_perception.image_files import CameraFile, read_color, read_mask
 from ved_perception.rope.cans import without_can_tops
 from ved_perception.rope.color import Color, color_of, rope_mask
 from ved_perception.rope.color_search import find_color
 from ved_perception.rope.curves import Centreline
-from ved_perception.rope.detector import Method, RopeDetector, check_size, tracer
+from ved_perception.rope.detector import Method, RopeDetector, tracer
 from ved_perception.rope.overlay import overlay, refusal, write_picture
 
 Points = list[list[float]]
@@ -43,20 +43,22 @@ class Survey:
     method: Method = "trace"
     weights: Path | None = None
     color: Color | None = None
-    camera: tuple[RopeRig, Intrinsics] | None = None
+    camera: tuple[RopeRig, CameraFile] | None = None
 
     def examine(self, file: Path, *, is_mask: bool, picture: Path | None = None) -> Finding:
         """A file that cannot be read raises. One that shows no single rope gives the cause."""
         image = read_mask(file) if is_mask else read_color(file)
         if self.camera:
-            check_size(image, self.camera[1], str(file))
+            image = self.camera[1].undistorted(image, file)
         trace, color = tracer(self.method, self.weights), self.color
         try:
             if not is_mask:
                 color = color or find_color(image)
             finding = Finding(file, color=color)
             if self.camera:
-                finding, line_px, cans_px = self._on_table(finding, image, *self.camera)
+                finding, line_px, cans_px = self._on_table(
+                    finding, image, self.camera[0], self.camera[1].intrinsics
+                )
             else:
                 mask = without_can_tops(rope_mask(image, color), image) if color else image
                 line_px = trace(mask, None)
@@ -74,6 +76,9 @@ class Survey:
         if picture:
             keypoints_px, seen = np.array(finding.keypoints_px), np.array(finding.seen)
             write_picture(picture, overlay(image, line_px.points, keypoints_px, seen, cans_px))
+        if self.camera and (lens := self.camera[1].lens):
+            in_file = lens.distorted(np.array(finding.keypoints_px))
+            finding = replace(finding, keypoints_px=_listed(in_file, 2))
         return finding
 
     def _on_table(

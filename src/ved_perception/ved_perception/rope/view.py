@@ -6,6 +6,7 @@ import numpy as np
 
 from ved_core.errors import ConfigError
 from ved_core.frames import Intrinsics
+from ved_core.lens import camera_matrix
 from ved_core.poses import invert
 
 
@@ -40,8 +41,7 @@ def plane_at(height: float, base_from_camera: np.ndarray, camera: Intrinsics) ->
             f"The camera is at z = {base_from_camera[2, 3]:.3f} m, and must be above "
             f"{height:.3f} m. Check camera.base_from_camera and table_height."
         )
-    fx, fy, cx, cy = camera.pinhole
-    projection = np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]]) @ invert(base_from_camera)[:3]
+    projection = camera_matrix(camera) @ invert(base_from_camera)[:3]
     return Plane(projection @ np.array([[1, 0, 0], [0, 1, 0], [0, 0, height], [0, 0, 1]]), camera)
 
 

@@ -1,17 +1,15 @@
 """Episodes as small images at 10 Hz, cached so that no frame is decoded twice."""
 
-import hashlib
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
-from platformdirs import user_cache_path
 
+from ved_core.cache import cache_folder, load_arrays, save_arrays
 from ved_core.episodes import Episode
 from ved_core.errors import DataError
-from ved_core.files import cache_entry
 from ved_core.frames import Intrinsics
 from ved_core.parallel import run_all
 from ved_core.poses import invert
@@ -46,21 +44,14 @@ def shrink(color: np.ndarray, size: Size) -> np.ndarray:
 
 def cache_footage(episodes: list[Episode], size: Size, jobs: int | None = None) -> list[Path]:
     """Return each episode's folder in the cache, filling those that are missing."""
-    folders = [_folder(episode, size) for episode in episodes]
+    folders = [cache_folder("images", episode, _CACHE_VERSION, size) for episode in episodes]
     missing = [pair for pair in zip(episodes, folders, strict=True) if not pair[1].exists()]
     run_all(partial(_fill, size), missing, "Shrinking images", jobs)
     return folders
 
 
 def load_footage(folder: Path) -> Footage:
-    return Footage(*(np.load(folder / f"{f.name}.npy", mmap_mode="r") for f in fields(Footage)))
-
-
-def _folder(episode: Episode, size: Size) -> Path:
-    stats = {path.resolve(): path.stat() for path in episode.files}
-    files = [(path, stat.st_size, stat.st_mtime_ns) for path, stat in stats.items()]
-    key = repr((_CACHE_VERSION, size, rig_of(episode), files))
-    return user_cache_path("ved") / "images" / hashlib.sha256(key.encode()).hexdigest()[:32]
+    return load_arrays(folder, Footage)
 
 
 def _fill(size: Size, job: tuple[Episode, Path]) -> None:
@@ -76,9 +67,7 @@ def _fill(size: Size, job: tuple[Episode, Path]) -> None:
     stamps, images, poses, widths = map(np.array, zip(*steps, strict=True))
     asked = np.interp(stamps, *np.transpose(commands)) if commands else widths
     footage = Footage(images, poses, asked, _homography(rig_of(episode), frame.intrinsics, size))
-    with cache_entry(folder) as draft:
-        for name, array in vars(footage).items():
-            np.save(draft / name, array)
+    save_arrays(folder, footage)
 
 
 def _homography(rig: Rig, camera: Intrinsics, size: Size) -> np.ndarray:

@@ -9,12 +9,13 @@ import torch
 from ved_core.chunks import STEP, ActionChunk
 from ved_core.errors import DataError
 from ved_core.frames import STAMP_TOLERANCE, Frame
-from ved_core.model_file import ModelCard, read_card, read_tensors, write_model
+from ved_core.model_file import ModelCard, read_card
 from ved_core.seeds import Stream, frame_generator
 from ved_policy.baselines.config import BaselineConfig
 from ved_policy.baselines.images import shrink
 from ved_policy.baselines.network import BaselineNetwork
 from ved_policy.network.actions import decode_actions
+from ved_policy.weights import load_weights, save_weights
 
 
 class ImagePolicy:
@@ -30,14 +31,11 @@ class ImagePolicy:
     def load(cls, path: Path, *, seed: int = 0, fast: bool = False) -> Self:
         card = read_card(path)
         network = BaselineNetwork(BaselineConfig.parse(card.network, path))
-        try:
-            network.load_state_dict({k: torch.from_numpy(v) for k, v in read_tensors(path).items()})
-        except RuntimeError as error:
-            raise DataError(f"The weights in {path} do not fit its architecture: {error}") from None
+        load_weights(network, path)
         return cls(card, network, seed=seed, fast=fast)
 
     def save(self, path: Path) -> None:
-        write_model(path, self.card, {k: v.numpy() for k, v in self.network.state_dict().items()})
+        save_weights(self.network, self.card, path)
 
     @torch.inference_mode()
     def act(self, frame: Frame) -> ActionChunk:

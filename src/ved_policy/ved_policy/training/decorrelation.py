@@ -14,6 +14,7 @@ from ved_core.phases import FREE_PHASES, Phase, find_phases
 from ved_core.poses import HALF_TURN
 from ved_core.rig import Rig
 from ved_core.seeds import random_direction
+from ved_core.series import runs_of
 from ved_policy.training.demonstrations import Demonstration
 from ved_policy.training.recipe import Decorrelation
 from ved_robot.description import GRIPPER_LENGTH, gripper_boxes, lowest_point
@@ -55,7 +56,7 @@ class Decorrelator:
         # While the gripper is free the scene is still, so the fullest clouds of that stretch
         # show what the arm hides at the other steps.
         self._views: dict[int, np.ndarray] = {}
-        for start, end in _runs(free):
+        for start, end in runs_of(free):
             fullest = start + np.argsort(-sizes[start:end])[: (end - start + 2) // 3]
             obstacles = self._obstacles(demonstration.scene(fullest[0]))
             for step in range(start, end):
@@ -135,7 +136,7 @@ def _regrasps(demo: Demonstration, phases: np.ndarray) -> dict[int, np.ndarray]:
     It stands while the gripper keeps the height and the lean that it grasped with.
     """
     regrasps = {}
-    for start, held in _runs(phases == Phase.GRASP):
+    for start, held in runs_of(phases == Phase.GRASP):
         manipulating = np.isin(phases[held:], (Phase.MANIPULATE_EARLY, Phase.MANIPULATE_LATE))
         poses = demo.poses[held:][np.logical_and.accumulate(manipulating)]
         # A pose's third row holds the heights of its axes and of its origin.
@@ -145,11 +146,6 @@ def _regrasps(demo: Demonstration, phases: np.ndarray) -> dict[int, np.ndarray]:
             if start > 0 and separation(poses[offset], poses[-1])[0] > _UNFINISHED:
                 regrasps[held + int(offset)] = np.arange(start, held)
     return regrasps
-
-
-def _runs(flags: np.ndarray) -> np.ndarray:
-    """Return (N, 2) where each run of true flags starts and ends."""
-    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
 
 
 def _raised(pose: np.ndarray, height: float) -> list[np.ndarray]:

@@ -1,25 +1,24 @@
 """Episodes as voxelised clouds at 10 Hz, cached so that no image is decoded twice."""
 
-import hashlib
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from platformdirs import user_cache_path
 
 from ved_core import messages, topics
 from ved_core.assembly import MAX_IMAGE_SKEW, MAX_STATE_GAP, EveryStep, ObservationAssembler
+from ved_core.cache import cache_folder, load_arrays, save_arrays
 from ved_core.cloud_config import CloudConfig
 from ved_core.episodes import Episode
 from ved_core.errors import DataError
-from ved_core.files import cache_entry
 from ved_core.frames import Observation
 from ved_core.parallel import run_all
 from ved_core.poses import invert, transform
 from ved_core.rig import Rig
+from ved_core.series import nearest
 from ved_perception.canonicalize import Canonicalizer, model_from_base
 
 # Raise this when the same episode and settings would give other clouds.
@@ -67,16 +66,11 @@ def cache_episodes(
 
 
 def load_demonstration(folder: Path) -> Demonstration:
-    arrays = (np.load(folder / f"{f.name}.npy", mmap_mode="c") for f in fields(Demonstration))
-    return Demonstration(*map(np.asarray, arrays))
+    return load_arrays(folder, Demonstration)
 
 
 def _folder(episode: Episode, config: CloudConfig) -> Path:
-    files = [
-        (path.resolve(), path.stat().st_size, path.stat().st_mtime_ns) for path in episode.files
-    ]
-    key = repr((_CACHE_VERSION, config.without_cer(), rig_of(episode), files))
-    return user_cache_path("ved") / "clouds" / hashlib.sha256(key.encode()).hexdigest()[:32]
+    return cache_folder("clouds", episode, _CACHE_VERSION, config.without_cer())
 
 
 def _fill(config: CloudConfig, episode: Episode) -> None:
@@ -84,9 +78,7 @@ def _fill(config: CloudConfig, episode: Episode) -> None:
         demonstration = _convert(episode, config)
     except DataError as error:
         raise DataError(f"In {episode.path.name}: {error}") from None
-    with cache_entry(_folder(episode, config)) as draft:
-        for field in fields(Demonstration):
-            np.save(draft / field.name, getattr(demonstration, field.name))
+    save_arrays(_folder(episode, config), demonstration)
 
 
 def _convert(episode: Episode, config: CloudConfig) -> Demonstration:
@@ -110,7 +102,7 @@ def _convert(episode: Episode, config: CloudConfig) -> Demonstration:
         raise DataError(f"The camera gave no frame for {gap:.1f} s.")
     # A frame whose mask lost the hand would show it, so the nearest other frame stands in.
     usable = np.array(list(scenes))
-    shown = [scenes[usable[np.argmin(np.abs(usable - step))]] for step in range(len(steps))]
+    shown = [scenes[step] for step in usable[nearest(usable, np.arange(len(steps)))]]
     clouds = [
         transform(invert(model_from_base(config, scene.base_from_camera)), scene.points)
         for scene in shown

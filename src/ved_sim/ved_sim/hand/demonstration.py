@@ -14,6 +14,7 @@ from ved_core.chunks import STEP
 from ved_core.episodes import EpisodeWriter
 from ved_core.files import whole
 from ved_core.frames import Frame, GripperState, Observation
+from ved_core.lens import project
 from ved_core.motion import interpolate
 from ved_core.poses import invert, transform
 from ved_core.seeds import Stream, frame_generator, generator
@@ -99,8 +100,7 @@ class HandDemonstration:
         frame, raster = self._camera.draw(Mesh.join([hand, self._scene]), poses, stamp, rng)
         mask = (raster.nearness > 0) & (raster.faces < len(hand.faces))
         paint_skin(self.person, frame, raster.nearness, mask)
-        fx, fy, cx, cy = frame.intrinsics.pinhole
-        pixels = landmarks[:, :2] / landmarks[:, 2:] * (fx, fy) + (cx, cy)
+        pixels = project(landmarks, frame.intrinsics)
         return HandView(frame, mask, landmarks, pixels, self.gripper(seconds))
 
     def face_camera(self) -> None:

@@ -78,7 +78,7 @@ def command(
     from tqdm import tqdm
 
     from ved_core.rope_rig import load_rope_rig
-    from ved_perception.image_files import read_color, read_intrinsics
+    from ved_perception.image_files import read_camera, read_color
     from ved_perception.rope.color import color_of
     from ved_perception.rope.survey import Survey, overlay_paths, sample_color
 
@@ -93,7 +93,7 @@ def command(
     elif cell and image and not color:
         color = cell.rope.color
     count = keypoints or (cell.rope.keypoints if cell else DEFAULT_KEYPOINTS)
-    camera = (cell, read_intrinsics(camera_info)) if cell and camera_info else None
+    camera = (cell, read_camera(camera_info)) if cell and camera_info else None
     survey = Survey(count, method, weights, color, camera)
     findings = [
         survey.examine(file, is_mask=not image, picture=pictures[index] if pictures else None)

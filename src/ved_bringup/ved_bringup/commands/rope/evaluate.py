@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from ved_bringup.commands import Jobs, Json, Overwrite, RigFile, Seed, show
+from ved_bringup.commands import ClusterAddress, Jobs, Json, Overwrite, RigFile, Seed, Video, show
 from ved_core.errors import ConfigError
 from ved_core.files import refuse_to_overwrite
 
@@ -27,7 +27,7 @@ def command(
         Option(help="The link-and-joint model, or PyBullet with moving arms and a camera."),
     ] = "model",
     trace: Annotated[Path | None, Option(help="A file for every state and action.")] = None,
-    video: Annotated[Path | None, Option(help="An .mp4 to write, of the first episodes.")] = None,
+    video: Video = None,
     detector: Annotated[
         Literal["trace", "network"] | None,
         Option(help="What finds the keypoints, with --world pybullet. Default: trace."),
@@ -35,6 +35,7 @@ def command(
     seed: Seed = 0,
     rig: RigFile = None,
     jobs: Jobs = None,
+    cluster: ClusterAddress = None,
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
@@ -48,6 +49,7 @@ def command(
         raise ConfigError(f"--video must end in .mp4; got {video}.")
     if detector and world == "model":
         raise ConfigError("--detector needs --world pybullet: the model gives exact keypoints.")
+    from ved_core.parallel import on_cluster
     from ved_core.rope_rig import load_rope_rig
     from ved_dlo_planner.planners import find_planner
     from ved_experiments.rope.results import RopeTally, write_trace
@@ -62,16 +64,17 @@ def command(
         check_starts(loaded_rig, states)
     else:
         states = [draw_start(loaded_rig, seed, i) for i in range(episodes or DEFAULT_EPISODES)]
-    if world == "model":
-        from ved_experiments.rope import model_world
+    with on_cluster(cluster, model):
+        if world == "model":
+            from ved_experiments.rope import model_world
 
-        outcomes = model_world.evaluate(loaded_rig, name, model, states, seed, jobs)
-    else:
-        from ved_experiments.rope import pybullet_world
+            outcomes = model_world.evaluate(loaded_rig, name, model, states, seed, jobs)
+        else:
+            from ved_experiments.rope import pybullet_world
 
-        outcomes = pybullet_world.evaluate(
-            loaded_rig, name, model, states, seed, jobs, detector or "trace", video
-        )
+            outcomes = pybullet_world.evaluate(
+                loaded_rig, name, model, states, seed, jobs, detector or "trace", video
+            )
     if trace:
         write_trace(trace, outcomes)
     if video and world == "model":
