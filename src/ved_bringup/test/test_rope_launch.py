@@ -1,8 +1,11 @@
 """The rope's graph, through `ved launch`."""
 
+import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import imageio_ffmpeg
 import numpy as np
 import pytest
@@ -11,11 +14,13 @@ from ved_bringup.graph.spec import CONFIG
 from ved_core import messages, topics
 from ved_core.config import read_yaml
 from ved_core.episodes import Episode, EpisodeWriter
+from ved_core.lens import camera_matrix
 from ved_core.rope_rig import load_rope_rig
 from ved_dlo_planner.planner_file import SHIPPED
 from ved_experiments.bag_diagnosis.report import diagnose_bag
 from ved_experiments.rope.pybullet_world import RopeRollout, RopeTrial
 from ved_experiments.rope.starts import draw_start
+from ved_sim.rope.scene import render_scene
 
 conversions = pytest.importorskip(
     "ved_ros.rope_conversions", reason="ROS 2 is not set up", exc_type=ImportError
@@ -95,6 +100,38 @@ def test_markers_hold_keypoints_subgoal_reach_and_drags(recorded):
     last = [*decision.action.values()][-1]
     np.testing.assert_allclose(points["drags"][:2], [last.pick, last.place])
     np.testing.assert_allclose(np.hypot(*np.subtract(points["reach"], (0.3, -0.1)).T), 0.45)
+
+
+def test_the_detector_undoes_a_cameras_lens(tmp_path):
+    import rclpy
+
+    from ved_perception.nodes.rope_detector import RopeDetectorNode
+
+    rig, coefficients = load_rope_rig(), np.array([-0.25, 0, 0, 0, 0])
+    truth = draw_start(rig, SEED, 0)
+    frame = render_scene(rig, truth, np.random.default_rng(0))
+    matrix, size = camera_matrix(frame.intrinsics), frame.depth.shape[::-1]
+    maps = cv2.initInverseRectificationMap(matrix, coefficients, None, matrix, size, cv2.CV_32FC1)
+    sent = messages.frame_messages(
+        replace(frame, color=cv2.remap(frame.color, *maps, cv2.INTER_LINEAR))
+    )
+    sent[topics.CAMERA_INFO] = replace(sent[topics.CAMERA_INFO], d=coefficients)
+
+    settings = {"/**": {"ros__parameters": {"rig": rig.model_dump_json()}}}
+    (tmp_path / "settings.yaml").write_text(json.dumps(settings))
+    rclpy.init(args=["--ros-args", "--params-file", str(tmp_path / "settings.yaml")])
+    node, states = RopeDetectorNode(), []
+    try:
+        node.subscribe(topics.ROPE_STATE, states.append)
+        node.advertise(*sent)
+        node.every(0.5, lambda: node.publish(sent))
+        node.wait_for(lambda: states, 300, "a rope state")
+    finally:
+        node.close()
+        node.destroy_node()
+        rclpy.shutdown()
+    found = conversions.sighting_of(states[0]).state.rope
+    assert min(np.abs(rope - truth.rope).max() for rope in (found, found[::-1])) < 0.003
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,6 @@ from ved_core import messages, topics
 from ved_core.chunks import STEP
 from ved_core.errors import DataError
 from ved_core.frames import STAMP_TOLERANCE, Frame, GripperState, Observation
-from ved_core.lens import ros_lens
 from ved_core.messages import Message
 from ved_core.motion import interpolate
 from ved_core.topics import Topic
@@ -129,7 +128,7 @@ class ObservationAssembler:
         stamp = messages.stamp_of(color)
         images = messages.pixels_of(color), messages.pixels_of(depth)
         frame = Frame(stamp, *images, messages.intrinsics_of(self._info))
-        if lens := ros_lens(frame.intrinsics, self._info.distortion_model, tuple(self._info.d)):
+        if lens := messages.lens_of(self._info):
             frame = lens.undistort(frame)
         gripper = None
         if self._poses in self._needed:

@@ -12,6 +12,7 @@ from rosbags.typesys import Stores, get_typestore
 
 from ved_core.errors import DataError
 from ved_core.frames import Frame, GripperState, Intrinsics
+from ved_core.lens import Lens, ros_lens
 from ved_core.poses import pose_from_quaternion, quaternion_of
 from ved_core.topics import (
     BASE_FRAME,
@@ -137,6 +138,10 @@ def mask_of(image: Message) -> np.ndarray:
 
 def intrinsics_of(info: Message) -> Intrinsics:
     return Intrinsics(info.width, info.height, info.k[0], info.k[4], info.k[2], info.k[5])
+
+
+def lens_of(info: Message) -> Lens | None:
+    return ros_lens(intrinsics_of(info), info.distortion_model, tuple(info.d))
 
 
 def _pose_fields(pose: np.ndarray, position_kind: str) -> tuple[Message, Message]:

@@ -44,6 +44,9 @@ class RopeDetectorNode(Node):
         stamp = messages.stamp_of(image)
         try:
             color, camera = messages.pixels_of(image), messages.intrinsics_of(self._info)
+            camera.check_size(color)
+            if lens := messages.lens_of(self._info):
+                color = lens.color(color)
             state = sighting_message(stamp, self._detector.detect(color, camera))
         except DataError as error:
             state = problem_message(stamp, str(error))
