@@ -84,9 +84,9 @@ def test_cells_are_shared_between_tables_and_never_mixed(ship, tmp_path, monkeyp
 def test_gaps_that_a_kill_left_in_the_demonstrations_are_filled(rig, tmp_path, monkeypatch):
     recorded = []
 
-    def record_nothing(task, rig, seed, out, number):
+    def record_nothing(sim, seed, number, path):
         recorded.append(number)
-        episode_path(out, number).mkdir(parents=True)
+        path.mkdir(parents=True)
 
     monkeypatch.setattr(collect, "_record_robot", record_nothing)
     shown = steps.Demonstrations(task="push_block", demonstrator="robot", rig=rig, episodes=4)
