@@ -10,6 +10,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from ved_bringup.commands.reproduce import WORK
 from ved_core.errors import VedError
 
 
@@ -29,6 +30,7 @@ def main(
             "rope",
             "fast",
             "bag",
+            "embodiment",
             "soak",
             "commands",
         ],
@@ -39,6 +41,7 @@ def main(
     from_nothing: Annotated[
         bool, typer.Option("--from-nothing", help="For `rope`: also explore and train.")
     ] = False,
+    work: Annotated[Path, typer.Option(help="For `embodiment`: the tables' models.")] = WORK,
     minutes: Annotated[float, typer.Option(min=0.1, help="For `soak`: each graph's.")] = 30,
     scale: Annotated[float, typer.Option(min=0.01, help="For `commands`: of every size.")] = 1,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
@@ -53,6 +56,7 @@ def main(
     arguments = {
         "fast": (model,),
         "rope": (rods, from_nothing),
+        "embodiment": (work,),
         "soak": (minutes,),
         "commands": (scale,),
     }
