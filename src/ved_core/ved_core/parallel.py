@@ -43,6 +43,11 @@ def worker_count(jobs: int | None) -> int:
     return cluster.workers() if cluster else jobs or cpu_count()
 
 
+def may_repeat() -> bool:
+    """Return whether `run_all` may do a finished item again, as after a cluster's worker dies."""
+    return _cluster.get() is not None
+
+
 @contextmanager
 def on_cluster(address: str | None, *shared: Path) -> Iterator[None]:
     """Have `run_all` use the Dask scheduler at `address`, if there is one.

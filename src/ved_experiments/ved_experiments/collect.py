@@ -9,7 +9,7 @@ from ved_core import messages, topics
 from ved_core.episodes import EpisodeWriter, episode_path, next_episode_number
 from ved_core.errors import ConfigError
 from ved_core.files import whole
-from ved_core.parallel import run_all
+from ved_core.parallel import may_repeat, run_all
 from ved_core.rig import Rig
 from ved_sim.demonstrator import demonstrate
 from ved_sim.hand.demonstration import HandDemonstration
@@ -43,12 +43,16 @@ def collect(
     first = next_episode_number(out)
     record = {"robot": _record_robot, "hand": _film_hand if raw else _record_hand}[demonstrator]
     numbers = range(first, first + episodes)
-    return run_all(partial(_add, record, task, rig, seed, out), numbers, "Collecting", jobs)
+    add = partial(_add, record, task, rig, seed, out, repeats=may_repeat())
+    return run_all(add, numbers, "Collecting", jobs)
 
 
-def _add(record: _Recorder, task: str, rig: Rig, seed: int, out: Path, number: int) -> Path:
-    # A cluster repeats a dead worker's jobs, also those that it had finished.
-    if not (path := episode_path(out, number)).exists():
+def _add(
+    record: _Recorder, task: str, rig: Rig, seed: int, out: Path, number: int, *, repeats: bool
+) -> Path:
+    path = episode_path(out, number)
+    # Where jobs are never repeated, an episode that is already there is another command's.
+    if not (repeats and path.exists()):
         record(_simulation(task, rig), seed, number, path)
     return path
 
