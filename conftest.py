@@ -5,12 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from ved_bringup.graph.spec import environment
+from ved_bringup.graph.spec import private_environment
 from ved_core.rig import load_rig
 
 # Before any test starts ROS: stay on this machine, and out of any real graph's domain.
-os.environ.update(environment("localhost"))
-os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 80)
+os.environ.update(private_environment())
 
 
 @pytest.fixture(scope="session", autouse=True)

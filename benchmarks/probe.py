@@ -20,7 +20,7 @@ from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
 
 from ved_bringup.graph import make_graph
-from ved_bringup.graph.spec import Graph, NodeSpec, Parameter, environment
+from ved_bringup.graph.spec import Graph, NodeSpec, Parameter, private_environment
 from ved_bringup.supervisor import Processes, started
 from ved_core import messages, topics
 from ved_core.chunks import STEP, ActionChunk
@@ -198,8 +198,7 @@ def with_relays(graph: Graph) -> Graph:
 @contextmanager
 def probed(graph: Graph, rig: AnyRig, truth: Topic) -> Iterator[Probe]:
     """Run a graph. `truth` is the topic that says where its arms really are."""
-    # Stay on this machine, and out of the domain of any graph with a real arm.
-    os.environ.update(environment("localhost"), ROS_DOMAIN_ID=str(20 + os.getpid() % 80))
+    os.environ.update(private_environment())
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     probe = Probe(rig, truth)
     try:

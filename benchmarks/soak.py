@@ -12,7 +12,7 @@ import psutil
 import rclpy
 
 from ved_bringup.graph import make_graph
-from ved_bringup.graph.spec import environment
+from ved_bringup.graph.spec import private_environment
 from ved_bringup.supervisor import started
 from ved_core import messages, topics
 from ved_core.errors import VedError
@@ -27,7 +27,7 @@ _SHARED_MEMORY = Path("/dev/shm")
 
 def run(minutes: float = 30) -> dict[str, Any]:
     """Figures are for each third of the time, which starts with the first answer."""
-    os.environ.update(environment("localhost"), ROS_DOMAIN_ID=str(20 + os.getpid() % 80))
+    os.environ.update(private_environment())
     return {launch: soak(launch, 60 * minutes) for launch in _ANSWERS} | {"ratios": {}}
 
 

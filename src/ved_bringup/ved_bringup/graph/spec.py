@@ -149,3 +149,8 @@ def environment(discovery: str) -> dict[str, str]:
             variables["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(CONFIG / "loopback.xml")
             variables["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "SYSTEM_DEFAULT"
     return variables
+
+
+def private_environment() -> dict[str, str]:
+    """Return variables that keep a test's graph on this machine, and out of the usual domains."""
+    return environment("localhost") | {"ROS_DOMAIN_ID": str(20 + os.getpid() % 80)}
