@@ -29,10 +29,10 @@ def main(
             "retargeting",
             "rope",
             "fast",
-            "bag",
             "embodiment",
             "soak",
             "commands",
+            "api",
         ],
         typer.Argument(help="What to measure."),
     ],
@@ -44,6 +44,7 @@ def main(
     work: Annotated[Path, typer.Option(help="For `embodiment`: the tables' models.")] = WORK,
     minutes: Annotated[float, typer.Option(min=0.1, help="For `soak`: each graph's.")] = 30,
     scale: Annotated[float, typer.Option(min=0.01, help="For `commands`: of every size.")] = 1,
+    group: Annotated[list[str] | None, typer.Option(help="For `commands`: only these.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Measure ved. `ratios` are a peer's time over ours, from runs that take turns."""
@@ -58,7 +59,7 @@ def main(
         "rope": (rods, from_nothing),
         "embodiment": (work,),
         "soak": (minutes,),
-        "commands": (scale,),
+        "commands": (group, scale),
     }
     try:
         # Peers print as they load, and stdout is for the result.

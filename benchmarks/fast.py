@@ -11,7 +11,9 @@ from ved_core.frames import Frame
 from ved_core.motion import separation
 from ved_core.poses import HALF_TURN
 from ved_core.rig import load_rig
-from ved_experiments.evaluate import Rollout, Trial, evaluate
+from ved_experiments.evaluate import evaluate
+from ved_experiments.rollout import Rollout
+from ved_experiments.trial import Trial
 from ved_policy import load_policy
 
 EPISODES, COMPARED_EPISODES = 200, 10

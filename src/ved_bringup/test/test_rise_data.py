@@ -1,56 +1,23 @@
 """RISE's folder layout, written from a known scene and brought back through `ved import`."""
 
-import json
 import subprocess
 import sys
 
-import cv2
 import numpy as np
-from scipy.spatial.transform import Rotation
 
+from benchmarks import rise_layout
+from benchmarks.rise_layout import AUTHORS, BASE_FROM_CAMERA, BASE_FROM_TOOL
 from ved_core.episodes import find_episodes
 from ved_core.poses import make_pose
 from ved_policy import load_policy
 from ved_policy.training.demonstrations import cache_episodes, load_demonstration
 from ved_policy.training.recipe import make_recipe
 
-BASE_FROM_CAMERA, BASE_FROM_MARKER, BASE_FROM_TOOL = make_pose(
-    [(1, 0.1, 0.6), (0.5, 0, 0), (0.4, 0.1, 0.3)], Rotation.random(3, 1).as_matrix()
-)
-AUTHORS = ("750612070851", "043322070878")
-WRIST_FROM_TOOL = make_pose((0, 0.077, 0.2665), [[0, -1, 0], [1, 0, 0], [0, 0, 1]])
-
-
-def tcp(pose):
-    return np.array([*pose[:3, 3], *np.roll(Rotation.from_matrix(pose[:3, :3]).as_quat(), 1)])
-
 
 def write_task(folder, fixed, wrist, counts_per_metre):
-    inverse = np.linalg.inv
-    markers = {
-        fixed: (inverse(BASE_FROM_CAMERA) @ BASE_FROM_MARKER)[None],
-        wrist: WRIST_FROM_TOOL @ inverse(BASE_FROM_TOOL) @ BASE_FROM_MARKER,
-    }
-    (folder / "calib/17").mkdir(parents=True)
-    np.save(folder / "calib/17/extrinsics.npy", markers)
-    np.save(folder / "calib/17/tcp.npy", tcp(BASE_FROM_TOOL))
-    episode = folder / "train/scene_0001"
-    for kind in ("color", "depth", "tcp", "gripper_command"):
-        (episode / f"cam_{fixed}" / kind).mkdir(parents=True)
-    (episode / "timestamp.txt").write_text("17\r\n")
-    (episode / "metadata.json").write_text(json.dumps({"finish_time": 1700000002100}))
-    for step in range(6):
-        camera, name = episode / f"cam_{fixed}", 1700000000000 + 700 * step
-        cv2.imwrite(
-            str(camera / f"color/{name}.png"), np.full((720, 1280, 3), (0, 0, 255), np.uint8)
-        )
-        depth = np.zeros((720, 1280), np.uint16)
-        depth[300:400, 600:700] = 0.8 * counts_per_metre
-        cv2.imwrite(str(camera / f"depth/{name}.png"), depth)
-        np.save(
-            camera / f"tcp/{name}.npy", [*tcp(make_pose((0.01 * step, 0, 0)) @ BASE_FROM_TOOL), 9]
-        )
-        np.save(camera / f"gripper_command/{name}.npy", [200 * step, 0])
+    color, depth = np.full((720, 1280, 3), (255, 0, 0), np.uint8), np.zeros((720, 1280), np.uint16)
+    depth[300:400, 600:700] = 0.8 * counts_per_metre
+    rise_layout.write_task(folder, fixed, wrist, [(color, depth)] * 6, steps=4)
 
 
 def check(folder):

@@ -18,9 +18,11 @@ IMPERFECTION = Imperfection(position_error=0.001, angle_error=np.radians(0.1), c
 _world = lru_cache(maxsize=1)(RopeWorld)
 
 
-def render_scene(rig: RopeRig, state: RopeState, rng: np.random.Generator) -> Frame:
+def render_scene(
+    rig: RopeRig, state: RopeState, rng: np.random.Generator, intrinsics: Intrinsics = INTRINSICS
+) -> Frame:
     """Return a frame of a scene with the arms at home, from a camera with exact calibration."""
     world = _world(rig)
     world.lay_out(state, 0.0)
     calibrated = Imperfection(position_error=0, angle_error=0, color_noise=IMPERFECTION.color_noise)
-    return Camera(world, rng, calibrated, INTRINSICS).capture(rng)
+    return Camera(world, rng, calibrated, intrinsics).capture(rng)
