@@ -4,6 +4,7 @@ EXTRAS ?= all
 ENTER := . ros2_ws/env.sh &&
 INSTALLED := .venv/installed
 BUILT := ros2_ws/install/built
+SIDE_BY_SIDE := --numprocesses logical --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 CMAKE_ARGS := -DBUILD_TESTING=OFF -DPython3_EXECUTABLE="$(CURDIR)/.venv/bin/python"
 
 ifdef ROS_DISTRO
@@ -25,7 +26,8 @@ demo: setup
 	$(ENTER) ved launch rotate_plate record:=runs
 
 test: setup
-	$(ENTER) python -m pytest
+	$(ENTER) python -m pytest -m 'not realtime' $(SIDE_BY_SIDE)
+	$(ENTER) python -m pytest -m realtime
 
 lint: setup
 	$(ENTER) ruff check . && ruff format --check . && mypy && lint-imports
@@ -42,4 +44,5 @@ $(INSTALLED): pyproject.toml constraints.txt ros2_ws/pypi/requirements.txt
 $(BUILT): $(INSTALLED) $(wildcard src/*/package.xml src/*/setup.* src/ved_interfaces/CMakeLists.txt src/ved_interfaces/*/*)
 	$(ENTER) cd ros2_ws && python -m colcon build --symlink-install \
 		--base-paths src $(ROS_SOURCES) --cmake-args $(CMAKE_ARGS)
+	.venv/bin/python -m compileall -q src
 	touch $@

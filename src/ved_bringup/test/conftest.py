@@ -10,7 +10,7 @@ import pytest
 from ved_core.episodes import EpisodeWriter
 from ved_core.frames import GripperState, Observation
 from ved_core.poses import pointing_down
-from ved_perception.image_files import read_frame
+from ved_perception.image_files import read_camera, read_frame
 
 VED = str(Path(sys.executable).with_name("ved"))
 
@@ -58,7 +58,7 @@ def xarm_bag(xarm, rig, tmp_path):
     gripper = GripperState(pointing_down((0.5, 0, 0.2), 0), 0.08)
     with EpisodeWriter(tmp_path / "xarm", rig) as episode:
         for stamp, files in zip((1.8e9, 1.8e9 + 0.1), xarm, strict=True):
-            frame = read_frame(files["color"], files["depth"], files["camera-info"])
+            frame = read_frame(files["color"], files["depth"], read_camera(files["camera-info"]))
             episode.write_observation(Observation(replace(frame, stamp=stamp), gripper, None))
     return episode.path, tmp_path / "rig.yaml"
 

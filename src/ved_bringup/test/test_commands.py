@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 
 from ved_core.config import Box
 from ved_core.model_file import read_card, read_tensors
-from ved_perception.image_files import read_frame
+from ved_perception.image_files import read_camera, read_frame
 from ved_perception.voxels import frame_to_rise_voxels
 from ved_policy.shipped import find_model
 
@@ -46,7 +46,7 @@ def test_real_frames_lose_the_arm_and_agree_with_open3d(number, ved, xarm, tmp_p
     assert is_cer.sum() > 300
     assert not cloud[is_cer, 3:].any()
 
-    frame = read_frame(files["color"], files["depth"], files["camera-info"])
+    frame = read_frame(files["color"], files["depth"], read_camera(files["camera-info"]))
     arm = cv2.imread(str(files["mask"]), cv2.IMREAD_GRAYSCALE) > 0
     without_arm = replace(frame, depth=frame.depth * (distance_transform_edt(~arm) > 10))
     expected = peer.voxels(without_arm, np.eye(4), crop, 0.005, crop_first=True)
@@ -154,7 +154,7 @@ def test_a_wrong_launch_is_refused(arguments, cause, ved):
 def test_rises_grid_gives_open3ds_very_voxels(number, xarm):
     peer = pytest.importorskip("benchmarks.open3d_peer", exc_type=ImportError)
     files, crop = xarm[number], Box(low=(-0.5, -0.5, 0), high=(0.5, 0.5, 1.5))
-    frame = read_frame(files["color"], files["depth"], files["camera-info"])
+    frame = read_frame(files["color"], files["depth"], read_camera(files["camera-info"]))
     ours = frame_to_rise_voxels(frame, crop, 0.005)
     theirs = peer.voxels(frame, np.eye(4), crop, 0.005, crop_first=False)
     # A pixel within rounding of a cell's face may fall on either side.

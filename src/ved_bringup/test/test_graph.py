@@ -28,6 +28,8 @@ from ved_core.poses import pose_from_quaternion
 from ved_interfaces.action import MoveArm, RunRope
 from ved_ros.node import Level
 
+pytestmark = pytest.mark.realtime
+
 # Room for a loaded machine's late chunks.
 CHUNK_AGE = 2.5
 

@@ -16,7 +16,8 @@ from ved_core import messages, topics
 from ved_core.episodes import Episode
 from ved_core.rig import SIMULATED_RIG
 from ved_experiments.bag_diagnosis.report import diagnose_bag
-from ved_experiments.evaluate import Rollout, Trial
+from ved_experiments.rollout import Rollout
+from ved_experiments.trial import Trial
 from ved_policy.shipped import find_model
 from ved_policy.training.demonstrations import cache_episodes, load_demonstration
 from ved_policy.training.recipe import make_recipe

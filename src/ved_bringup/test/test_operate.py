@@ -20,6 +20,7 @@ from ved_sim.stand_in.handle import private_address
 
 pytest.importorskip("rclpy", reason="ROS 2 is not set up")
 pytest.importorskip("rtde_control", reason="the ur extra is not installed")
+pytestmark = pytest.mark.realtime
 
 
 def read_until(descriptor, pattern):

@@ -3,7 +3,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from ved_core.cache import load_arrays, save_arrays
+from ved_core.cache import cached, load_arrays, save_arrays
 
 
 @dataclass
@@ -27,3 +27,13 @@ def test_an_entry_that_cannot_be_written_is_an_error(tmp_path):
     with pytest.raises(OSError, match="No space"):
         save_arrays(tmp_path / "entry", Pair(np.eye(2), FullDisk()))
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("usable", "expected"), [(True, [0, 0, 2]), (False, [0, 1, 2])])
+def test_arrays_are_made_once_for_a_key_and_need_no_cache(usable, expected, tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path if usable else tmp_path / "file"))
+    found = [
+        cached(Pair, key, lambda n=n: Pair(np.array([n]), np.eye(2))) for n, key in enumerate("aab")
+    ]
+    assert [pair.first[0] for pair in found] == expected

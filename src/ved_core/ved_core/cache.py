@@ -1,25 +1,39 @@
-"""What training keeps of an episode, so that no image is decoded twice."""
+"""Arrays that are slow to make, kept in the user's cache folder."""
 
 import hashlib
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from platformdirs import user_cache_path
 
-from ved_core.episodes import Episode
 from ved_core.files import whole
+
+if TYPE_CHECKING:
+    from ved_core.episodes import Episode
 
 T = TypeVar("T")
 
 
-def cache_folder(kind: str, episode: Episode, *settings: object) -> Path:
+def cache_folder(kind: str, episode: "Episode", *settings: object) -> Path:
     """Return where an episode's arrays are, or will be. Any change to it gives another folder."""
     stats = {path.resolve(): path.stat() for path in episode.files}
     files = [(path, stat.st_size, stat.st_mtime_ns) for path, stat in stats.items()]
-    key = repr((*settings, episode.rig, files))
-    return user_cache_path("ved") / kind / hashlib.sha256(key.encode()).hexdigest()[:32]
+    return _folder(kind, (*settings, episode.rig, files))
+
+
+def cached(kind: type[T], key: object, make: Callable[[], T]) -> T:
+    """Return a dataclass of arrays, which is made once for each `key` if it can be kept."""
+    folder = _folder(kind.__name__.lower(), key)
+    with suppress(OSError):
+        return load_arrays(folder, kind)
+    made = make()
+    with suppress(OSError):
+        save_arrays(folder, made)
+    return made
 
 
 def save_arrays(folder: Path, arrays: Any) -> None:
@@ -38,3 +52,7 @@ def load_arrays(folder: Path, kind: type[T]) -> T:
     """Return the dataclass, with arrays that are read from the disk as they are used."""
     names = [field.name for field in fields(kind)]  # type: ignore[arg-type]
     return kind(*(np.asarray(np.load(folder / f"{name}.npy", mmap_mode="c")) for name in names))
+
+
+def _folder(kind: str, key: object) -> Path:
+    return user_cache_path("ved") / kind / hashlib.sha256(repr(key).encode()).hexdigest()[:32]

@@ -1,5 +1,6 @@
 """Where files go, and writing them whole or not at all."""
 
+import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,10 +18,22 @@ def whole(path: Path) -> Iterator[Path]:
     with TemporaryDirectory(prefix=".partial-", dir=path.parent) as scratch:
         draft = Path(scratch, path.name)
         yield draft
-        if draft.is_file():
-            with draft.open("rb") as file:
+        for written in filter(Path.is_file, (draft, *draft.rglob("*"))):
+            with written.open("rb") as file:
                 os.fsync(file.fileno())
         draft.replace(path)
+
+
+@contextmanager
+def alone_in(folder: Path, command: str) -> Iterator[None]:
+    """Make a folder, and keep other runs of a command out of it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / ".lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise ConfigError(f"Another `{command}` is writing to {folder}.") from None
+        yield
 
 
 def sha256_of(path: Path) -> str:

@@ -108,6 +108,10 @@ def load_rig(path: Path | str | None = None) -> Rig:
     values = read_yaml(path)
     if isinstance(values, dict) and "left" in values:
         raise ConfigError(f"{path} describes two arms, which only the rope uses.")
+    return parse_rig_file(values, path)
+
+
+def parse_rig_file(values: object, path: Path | str) -> Rig:
     rig = Rig.parse(values, path)
     if not (rig.simulated or np.allclose(rig.arm.mount.matrix(), np.eye(4))):
         raise ConfigError(f"{path}: a real arm's base is the base frame, so it takes no mount.")

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from ved_core.config import Config, Metres, read_yaml
 from ved_core.errors import ConfigError
-from ved_core.rig import Arm, Cell, Rig, load_rig, rig_path
+from ved_core.rig import Arm, Cell, Rig, parse_rig_file, rig_path
 from ved_core.rope_rules import Region, Rules
 
 SIMULATED_ROPE_RIG = Path(__file__).with_name("rigs") / "simulated_rope.yaml"
@@ -128,7 +128,7 @@ def parse_any_rig(values: object, source: object) -> AnyRig:
 
 def load_any_rig(path: Path | str) -> AnyRig:
     values = read_yaml(rig_path(path))
-    return RopeRig.parse(values, path) if _has_two_arms(values) else load_rig(path)
+    return RopeRig.parse(values, path) if _has_two_arms(values) else parse_rig_file(values, path)
 
 
 def load_rope_rig(path: Path | str | None = None) -> RopeRig:

@@ -8,9 +8,13 @@ from scipy.stats import binomtest
 
 from ved_core import topics
 from ved_core.episodes import Episode, find_episodes
+from ved_core.errors import ConfigError
+from ved_core.files import alone_in
 from ved_experiments.collect import collect
-from ved_experiments.evaluate import Trial, evaluate, film
+from ved_experiments.evaluate import evaluate
 from ved_experiments.results import wilson_interval
+from ved_experiments.rollout import film
+from ved_experiments.trial import Trial
 from ved_policy.shipped import find_model
 from ved_sim import tasks
 from ved_sim.simulation import Start
@@ -56,6 +60,12 @@ def test_collecting_again_adds_new_scenes(rig, tmp_path):
         collect("rotate_plate", rig, 1, tmp_path, jobs=1)
     first, second = (next(e.messages([topics.COLOR]))[1].data for e in find_episodes(tmp_path))
     assert not np.array_equal(first, second)
+
+
+def test_two_commands_do_not_collect_into_one_folder(rig, tmp_path):
+    with alone_in(tmp_path, "ved collect"), pytest.raises(ConfigError, match="Another `ved coll"):
+        collect("rotate_plate", rig, 1, tmp_path, jobs=1)
+    assert not list(tmp_path.glob("episode_*"))
 
 
 def test_the_manuals_example_is_a_whole_task(rig, tmp_path, monkeypatch):

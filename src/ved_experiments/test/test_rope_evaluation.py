@@ -10,8 +10,9 @@ from ved_core.rope_rig import load_rope_rig
 from ved_dlo_planner.exploration import Exploration
 from ved_experiments.rope import model_world
 from ved_experiments.rope.model_world import evaluate, run_episode
+from ved_experiments.rope.physical import physical_fault
 from ved_experiments.rope.reproduce import Study, reproduce
-from ved_experiments.rope.results import RopeOutcome, RopeTally, physical_fault
+from ved_experiments.rope.results import RopeOutcome, RopeTally
 from ved_experiments.rope.starts import check_starts, draw_start, read_starts
 
 RIG = load_rope_rig()

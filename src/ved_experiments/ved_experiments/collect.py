@@ -8,7 +8,7 @@ from typing import Literal
 from ved_core import messages, topics
 from ved_core.episodes import EpisodeWriter, episode_path, next_episode_number
 from ved_core.errors import ConfigError
-from ved_core.files import whole
+from ved_core.files import alone_in, whole
 from ved_core.parallel import may_repeat, run_all
 from ved_core.rig import Rig
 from ved_sim.demonstrator import demonstrate
@@ -40,18 +40,18 @@ def collect(
     check_task(task)
     if raw and demonstrator != "hand":
         raise ConfigError("--raw records a hand for `ved label`. Add --demonstrator hand.")
-    first = next_episode_number(out)
     record = {"robot": _record_robot, "hand": _film_hand if raw else _record_hand}[demonstrator]
-    numbers = range(first, first + episodes)
     add = partial(_add, record, task, rig, seed, out, repeats=may_repeat())
-    return run_all(add, numbers, "Collecting", jobs)
+    with alone_in(out, "ved collect"):
+        first = next_episode_number(out)
+        return run_all(add, range(first, first + episodes), "Collecting", jobs)
 
 
 def _add(
     record: _Recorder, task: str, rig: Rig, seed: int, out: Path, number: int, *, repeats: bool
 ) -> Path:
     path = episode_path(out, number)
-    # Where jobs are never repeated, an episode that is already there is another command's.
+    # Where jobs are never repeated, an episode that is already there is a recorder's.
     if not (repeats and path.exists()):
         record(_simulation(task, rig), seed, number, path)
     return path

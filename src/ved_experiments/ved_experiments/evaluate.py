@@ -1,95 +1,14 @@
-"""Runs a policy in the simulator, in one process, by the same steps as the graph in lockstep."""
+"""Counts a policy's successes in the simulator, on every core."""
 
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass
 from functools import lru_cache, partial
-from pathlib import Path
+from typing import TYPE_CHECKING
 
-import numpy as np
-import torch
-from tqdm import trange
-
-from ved_core.chunks import ActionChunk, Ensemble
-from ved_core.errors import DataError, UnsafeMotion
-from ved_core.frames import Frame
-from ved_core.messages import cloud_message, points_of
-from ved_core.model_file import read_card
 from ved_core.parallel import run_all
-from ved_core.rig import Rig
-from ved_core.video_files import FILMED_EPISODES
 from ved_experiments.results import Outcome, Tally
-from ved_experiments.video import Picture, open_video
-from ved_perception.canonicalize import Canonicalizer
-from ved_policy.baselines.config import sees_images
-from ved_policy.baselines.policy import ImagePolicy
-from ved_policy.policy import Policy
-from ved_robot.execution import Executor
-from ved_sim.simulation import Simulation, Start
-from ved_sim.timing import ARM_PERIOD, LATENCY
+from ved_experiments.trial import Trial
 
-# Takes each frame with its cloud and chunk, as the graph would publish them.
-Watcher = Callable[[Frame, np.ndarray, ActionChunk], None]
-
-
-@dataclass(frozen=True)
-class Trial:
-    """`mask` says whether the robot is removed from clouds: by default, as in training."""
-
-    task: str
-    model: Path
-    rig: Rig
-    seed: int = 0
-    start: Start = Start.SEEN
-    fast: bool = False
-    replan_period: float | None = None
-    ensemble: Ensemble | None = None
-    mask: bool | None = None
-
-
-class Rollout:
-    def __init__(self, trial: Trial) -> None:
-        # Other thread counts round differently, and contact magnifies that into other outcomes.
-        torch.set_num_threads(1)
-        self._trial = trial
-        load = ImagePolicy.load if sees_images(read_card(trial.model)) else Policy.load
-        self._policy: ImagePolicy | Policy = load(trial.model, seed=trial.seed, fast=trial.fast)
-        card, rig = self._policy.card.executed_with(trial.replan_period, trial.ensemble), trial.rig
-        self._sim = Simulation(trial.task, rig)
-        self._canonicalizer = Canonicalizer(card.cloud, rig, mask=trial.mask)
-        self._executor = Executor(rig, ARM_PERIOD, card.replan_period, LATENCY, card.ensemble)
-
-    def run(self, index: int, watcher: Watcher | None = None) -> Outcome:
-        sim, executor = self._sim, self._executor
-        sim.reset(self._trial.seed, index, self._trial.start)
-        executor.guard.reset()
-        executor.start()
-        with suppress(UnsafeMotion):
-            while not sim.finished:
-                if sim.frame_due and (watcher or executor.wants(sim.world.time)):
-                    self._look(watcher)
-                elif sim.frame_due:
-                    # The arm would pass over this frame's chunk, so neither is made.
-                    executor.keep_alive(sim.world.time)
-                sim.step({"": executor.step(sim.world.arm_state())})
-        return Outcome(sim.success, sim.elapsed, sim.stages, executor.guard.fault)
-
-    def _look(self, watcher: Watcher | None) -> None:
-        observation = self._sim.observe()
-        if isinstance(self._policy, ImagePolicy):
-            cloud, chunk = np.empty((0, 6), np.float32), self._policy.act(observation.frame)
-        else:
-            try:
-                cloud = self._canonicalizer(observation)
-            except DataError:
-                # As in the graph, an unusable frame gives no chunk.
-                return
-            # A cloud's message has 8-bit colour, and the graph's policy sees no more than that.
-            cloud = points_of(cloud_message(0, "", cloud))
-            chunk = self._policy.act(cloud, observation.frame.stamp, self._trial.rig)
-        self._executor.offer(chunk)
-        if watcher:
-            watcher(observation.frame, cloud, chunk)
+if TYPE_CHECKING:
+    from ved_experiments.rollout import Rollout
 
 
 def evaluate(trial: Trial, episodes: int, jobs: int | None = None) -> Tally:
@@ -98,23 +17,14 @@ def evaluate(trial: Trial, episodes: int, jobs: int | None = None) -> Tally:
     return Tally(trial.task, run_all(run, range(episodes), "Evaluating", jobs))
 
 
-def film(trial: Trial, episodes: int, path: Path) -> None:
-    """Write a video of the seed's first episodes, which run just as they do in `evaluate`."""
-    rollout, picture = Rollout(trial), Picture(trial.rig, read_card(trial.model).cloud)
-    with open_video(path) as video:
-
-        def watch(frame: Frame, cloud: np.ndarray, chunk: ActionChunk) -> None:
-            video.send(picture(frame.color, cloud, chunk.poses[:, :3, 3]))
-
-        for index in trange(min(episodes, FILMED_EPISODES), desc="Filming", unit="episode"):
-            rollout.run(index, watch)
-
-
 def _run(trial: Trial, modified: int, index: int) -> Outcome:
     return _rollout(trial, modified).run(index)
 
 
 @lru_cache(maxsize=1)
-def _rollout(trial: Trial, modified: int) -> Rollout:
+def _rollout(trial: Trial, modified: int) -> "Rollout":
     """Keep a worker's rollout from one episode to the next, until the model's file changes."""
+    # Only a process that runs episodes waits for torch to load.
+    from ved_experiments.rollout import Rollout
+
     return Rollout(trial)

@@ -81,7 +81,7 @@ def test_a_files_lens_is_undone_in_colour_depth_and_masks(layout, tmp_path):
     cv2.imwrite(str(tmp_path / "depth.png"), spot * np.uint16(2))
 
     camera = read_camera(info)
-    frame = read_frame(tmp_path / "color.png", tmp_path / "depth.png", info)
+    frame = read_frame(tmp_path / "color.png", tmp_path / "depth.png", camera)
     for image in (frame.color[..., 0] > 127, frame.depth, camera.undistorted(spot > 0, "")):
         np.testing.assert_allclose(np.argwhere(image).mean(axis=0), (210, 295), atol=1)
     assert np.linalg.norm(seen - (295, 210)) > 10

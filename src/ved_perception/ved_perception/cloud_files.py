@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-import trimesh
 
 from ved_core.errors import ConfigError
 from ved_core.files import whole
@@ -17,5 +16,7 @@ def write_cloud(path: Path, points: np.ndarray) -> None:
         if path.suffix == ".npy":
             np.save(draft, points)
         else:
+            import trimesh
+
             colors = np.rint(points[:, 3:] * 255).astype(np.uint8)
             trimesh.PointCloud(points[:, :3], colors).export(draft)

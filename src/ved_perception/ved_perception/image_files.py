@@ -32,9 +32,8 @@ class CameraFile:
         return self.lens.mask(image) if image.dtype == bool else self.lens.color(image)
 
 
-def read_frame(color: Path, depth: Path, camera_info: Path) -> Frame:
+def read_frame(color: Path, depth: Path, camera: CameraFile) -> Frame:
     """Return the frame, undistorted."""
-    camera = read_camera(camera_info)
     frame = Frame(0.0, read_color(color), read_depth(depth), camera.intrinsics)
     return camera.lens.undistort(frame) if camera.lens else frame
 

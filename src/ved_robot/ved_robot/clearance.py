@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-import trimesh
 from numba import njit
 
+from ved_core.cache import cached
 from ved_core.rig import Arm
-from ved_robot.mesh import robot_mesh
+from ved_robot.mesh import Mesh, robot_mesh, shape_key
 
 # The surface is sampled this finely, and the samples in each larger cell share a ball.
 _SPACING, _BALL_CELL = 0.006, 0.035
@@ -44,16 +44,20 @@ class Hull:
 
 @cache
 def robot_hull(arm: Arm) -> Hull:
-    mesh = robot_mesh(arm)
+    return cached(Hull, (shape_key(arm), _SPACING, _BALL_CELL), lambda: _hull_of(robot_mesh(arm)))
+
+
+def _hull_of(mesh: Mesh) -> Hull:
+    import trimesh
+
     surface = trimesh.Trimesh(mesh.vertices, mesh.faces, process=False)
     samples, faces = trimesh.sample.sample_surface(surface, 30_000, seed=0)[:2]
     points = np.concatenate([mesh.vertices, samples])
     links = np.concatenate([mesh.parts, mesh.parts[mesh.faces[faces, 0]]])
 
     def cells(size: float) -> np.ndarray:
-        return np.column_stack([links, points // size + 512]).astype(np.int64) @ 1024 ** np.arange(
-            4
-        )
+        indices = np.column_stack([links, points // size + 512]).astype(np.int64)
+        return indices @ 1024 ** np.arange(4)
 
     kept = np.unique(cells(_SPACING), return_index=True)[1]
     groups = cells(_BALL_CELL)[kept]

@@ -19,6 +19,7 @@ from ved_sim.stand_in.handle import StandIn, private_address
 from ved_sim.stand_in.link import Fault
 
 pytest.importorskip("rtde_control", reason="the ur extra is not installed")
+pytestmark = pytest.mark.realtime
 
 
 def until(done):

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass, field
 from functools import cache
-from typing import cast
 
 import numpy as np
-import trimesh
 
+from ved_core.cache import cached
 from ved_core.poses import transform
 from ved_robot.mesh import Mesh
 
@@ -24,9 +23,12 @@ class Shape:
     ball: bool = False
 
     def mesh(self, part: int) -> Mesh:
-        unit = _unit_mesh(round=self.round, ball=self.ball)
-        vertices = transform(self.pose, np.array(unit.vertices) * self.size)
-        return Mesh.solid(vertices, np.array(unit.faces), self.color, part)
+        if self.ball:
+            unit = primitive("icosphere", 2, 0.5)
+        else:
+            unit = primitive("cylinder", 0.5, 1, 48) if self.round else primitive("box")
+        vertices = transform(self.pose, unit.vertices * self.size)
+        return Mesh.solid(vertices, unit.faces, self.color, part)
 
 
 @dataclass(frozen=True)
@@ -54,8 +56,13 @@ class Body:
 
 
 @cache
-def _unit_mesh(*, round: bool, ball: bool) -> trimesh.Trimesh:
-    if ball:
-        return cast(trimesh.Trimesh, trimesh.creation.icosphere(2, 0.5))
-    unit = trimesh.creation.cylinder(0.5, 1, 48) if round else trimesh.creation.box()
-    return cast(trimesh.Trimesh, unit)
+def primitive(name: str, *arguments: object) -> Mesh:
+    """Return a shape of `trimesh.creation`, which is kept because trimesh is slow to import."""
+
+    def make() -> Mesh:
+        import trimesh
+
+        shape = getattr(trimesh.creation, name)(*arguments)
+        return Mesh.solid(np.array(shape.vertices), np.array(shape.faces), (0, 0, 0), 0)
+
+    return cached(Mesh, (name, arguments), make)

@@ -43,8 +43,8 @@ def command(
     from ved_perception.cloud_files import write_cloud
     from ved_perception.image_files import read_camera, read_frame, read_mask
 
-    frame = read_frame(color, depth, camera_info)
-    robot = read_camera(camera_info).undistorted(read_mask(mask), mask)
+    camera = read_camera(camera_info)
+    frame, robot = read_frame(color, depth, camera), camera.undistorted(read_mask(mask), mask)
     cell = load_rig(rig) if rig else None
     cloud = canonicalize_in_camera_frame(frame, robot, gripper, config, cell)
     write_cloud(out, cloud)

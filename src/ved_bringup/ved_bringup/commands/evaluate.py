@@ -60,7 +60,8 @@ def command(
             f"--mask urdf contradicts the model, which was trained on '{embodiment}' clouds."
         )
     from ved_core.parallel import on_cluster
-    from ved_experiments.evaluate import Trial, evaluate, film
+    from ved_experiments.evaluate import evaluate
+    from ved_experiments.trial import Trial
     from ved_sim.simulation import Start
 
     masked = None if mask is None else mask == "urdf"
@@ -69,6 +70,8 @@ def command(
     )
     with on_cluster(cluster, model):
         if video:
+            from ved_experiments.rollout import film
+
             film(trial, episodes, video)
         tally = evaluate(trial, episodes, jobs)
     show(as_json, tally.as_json() | {"seed": seed, "start": start}, str(tally))

@@ -48,7 +48,6 @@ def command(
         raise ConfigError("A template is a shape of its own, so it does not go with --cer.")
     from ved_core.cloud_config import Cer
     from ved_core.episodes import find_episodes
-    from ved_perception.templates import read_template
     from ved_policy.baselines.recipe import BASELINES, baseline_recipe
     from ved_policy.training.demonstrations import rig_of
     from ved_policy.training.recipe import PRESETS, make_recipe
@@ -60,6 +59,8 @@ def command(
     rig = rig_of(episodes[0])
     shape = Cer.named(cer or "gripper", rig)
     if template or finger:
+        from ved_perception.templates import read_template
+
         size = PRESETS[preset](rig).cloud.voxel_size
         body, moving = (read_template(path, size) if path else () for path in (template, finger))
         shape = Cer(shape="template", body=body, finger=moving)

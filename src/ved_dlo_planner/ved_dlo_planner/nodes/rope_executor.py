@@ -1,6 +1,5 @@
 """Runs rope episodes on two arms. As a policy does, it answers each frame with their chunks."""
 
-from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -10,14 +9,13 @@ from rclpy.task import Future
 
 from ved_core import messages, topics
 from ved_core.chunks import ActionChunk
-from ved_core.errors import DataError, VedError
+from ved_core.errors import VedError
 from ved_core.frames import STAMP_TOLERANCE, ArmState
 from ved_core.messages import Message
 from ved_core.rope import Decision, RopeState, Sighting
 from ved_dlo_planner.arms.execution import RopeExecutor
 from ved_dlo_planner.nodes.arm_client import ArmClient
-from ved_dlo_planner.nodes.markers import serialized_markers
-from ved_dlo_planner.sketch import sketch
+from ved_dlo_planner.nodes.markers import show
 from ved_interfaces.action import RunEpisode, RunRope
 from ved_interfaces.msg import RopeState as RopeStateMessage
 from ved_interfaces.srv import PlanSubgoal
@@ -129,7 +127,7 @@ class RopeExecutorNode(Node):
                 self.publish(
                     {topics.ROPE_DECISION: decision_message(stamp, progress.decisions[-1])}
                 )
-                self._show(progress.decisions[-1])
+                show(self, self._rig, self._frame, progress.decisions[-1])
                 goal.publish_feedback(RunRope.Feedback(actions=count + 1))
         return progress.cause
 
@@ -141,7 +139,7 @@ class RopeExecutorNode(Node):
         """Show a frame that belongs to no episode, and tell the arms that nothing comes of it."""
         self._frame, self._waiting = self._waiting, None
         self._send(dict.fromkeys(self._arms, ActionChunk.empty(messages.stamp_of(self._frame))))
-        self._show(None)
+        show(self, self._rig, self._frame, None)
 
     def _look(self) -> Sighting:
         return sighting_of(self._frame)
@@ -158,14 +156,6 @@ class RopeExecutorNode(Node):
 
     def _send(self, chunks: dict[str, ActionChunk]) -> None:
         self.publish({topics.ACTION_CHUNK.of(s): chunk_message(c) for s, c in chunks.items()})
-
-    def _show(self, decision: Decision | None) -> None:
-        if self.has_subscribers(topics.ROPE_MARKERS):
-            state = None
-            with suppress(DataError):
-                state = self._look().state
-            strokes, height = sketch(self._rig, state, decision), self._rig.table_height + 0.01
-            self.publish_serialized(topics.ROPE_MARKERS, serialized_markers(strokes, height))
 
 
 def main() -> None:

@@ -1,22 +1,19 @@
 """Takes the executor's place in a replay: asks the planner wherever the recorded run did."""
 
 import json
-from contextlib import suppress
 from functools import partial
 
 from rclpy.task import Future
 
 from ved_core import messages, topics
-from ved_core.errors import DataError
 from ved_core.frames import STAMP_TOLERANCE
 from ved_core.messages import Message
 from ved_core.rope import Decision
-from ved_dlo_planner.nodes.markers import serialized_markers
-from ved_dlo_planner.sketch import sketch
+from ved_dlo_planner.nodes.markers import show
 from ved_interfaces.msg import RopeState
 from ved_interfaces.srv import PlanSubgoal
 from ved_ros.node import Level, Node, run_node
-from ved_ros.rope_conversions import as_native, decision_message, decision_of, sighting_of
+from ved_ros.rope_conversions import as_native, decision_message, decision_of
 
 # If the frame of a decision is dropped, the arms leave the rope in view for this much longer.
 _LEEWAY = 0.3
@@ -44,7 +41,7 @@ class RopeReplay(Node):
             self._decided |= due
             answer = self._planner.call_async(PlanSubgoal.Request(state=state, first=first))
             answer.add_done_callback(partial(self._on_answer, self._stamp))
-        self._show(message)
+        show(self, self._rig, message, self._decision)
 
     def _on_answer(self, stamp: float, answer: Future) -> None:
         if not (response := answer.result()).success:
@@ -53,15 +50,6 @@ class RopeReplay(Node):
         self._decision = decision_of(response.decision)
         self.publish({topics.ROPE_DECISION: decision_message(stamp, self._decision)})
         self.report(Level.OK, "running")
-
-    def _show(self, message: Message) -> None:
-        if self.has_subscribers(topics.ROPE_MARKERS):
-            state = None
-            with suppress(DataError):
-                state = sighting_of(message).state
-            strokes = sketch(self._rig, state, self._decision)
-            markers = serialized_markers(strokes, self._rig.table_height + 0.01)
-            self.publish_serialized(topics.ROPE_MARKERS, markers)
 
 
 def main() -> None:

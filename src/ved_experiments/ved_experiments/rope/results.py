@@ -10,9 +10,6 @@ import numpy as np
 from ved_core.files import whole
 from ved_core.rope import SIDES, RopeAction
 from ved_experiments.results import wilson_interval
-from ved_experiments.rope.physical import physical_fault
-
-__all__ = ["RopeOutcome", "RopeTally", "physical_fault", "write_trace"]
 
 # The paper also counts the successes that took at most this many actions.
 QUICK = 10

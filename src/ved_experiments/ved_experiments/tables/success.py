@@ -11,8 +11,9 @@ from ved_core.config import Config
 from ved_core.errors import ConfigError
 from ved_core.rig import SIMULATED_RIG, Rig, load_rig
 from ved_experiments.collect import Demonstrator
-from ved_experiments.evaluate import Trial, evaluate
+from ved_experiments.evaluate import evaluate
 from ved_experiments.tables.steps import Cell, Demonstrations, Model
+from ved_experiments.trial import Trial
 from ved_policy.training.recipe import make_recipe
 from ved_sim.simulation import Start
 

@@ -1,11 +1,9 @@
 """Labels each recording in a folder that still needs it."""
 
-import fcntl
 import os
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -15,6 +13,7 @@ from joblib import cpu_count
 
 from ved_core.episodes import LABELLED, Episode, find_recordings, labelled_path, read_label
 from ved_core.errors import ConfigError, DataError
+from ved_core.files import alone_in
 from ved_core.parallel import run_all
 from ved_perception.labelling.estimate import estimate
 from ved_perception.labelling.recording import Label, label_recording
@@ -56,7 +55,9 @@ def label_folder(
         )
     if any(episode.path.name == LABELLED for episode in episodes):
         raise ConfigError(f"{folder / LABELLED} is a recording. Rename it: the labels go there.")
-    with _alone_in(folder / LABELLED):
+    with alone_in(folder / LABELLED, "ved label"):
+        for leftover in folder.glob(f"{LABELLED}/.partial-*"):
+            rmtree(leftover)
         labels = {r.path.name: None if overwrite else _finished(r, settings) for r in recordings}
         todo = [recording for recording in recordings if labels[recording.path.name] is None]
         expected = 0.0
@@ -86,17 +87,3 @@ def _finished(recording: Episode, settings: LabelSettings) -> Label | None:
         if written and label.settings == settings and not label.problem:
             return label
     return None
-
-
-@contextmanager
-def _alone_in(folder: Path) -> Iterator[None]:
-    """Keep other runs out of a folder, and clear away what one that was killed left there."""
-    folder.mkdir(exist_ok=True)
-    with (folder / ".lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise ConfigError(f"Another `ved label` is writing to {folder}.") from None
-        for leftover in folder.glob(".partial-*"):
-            rmtree(leftover)
-        yield

@@ -6,7 +6,6 @@ from xml.etree.ElementTree import Element, SubElement
 import cv2
 import numpy as np
 import pybullet
-import trimesh
 
 from ved_core.poses import make_pose, transform, turned_about_z
 from ved_core.rope import RopeState
@@ -119,6 +118,9 @@ class ChainedRope:
         return np.vstack([middles - halves, middles[-1] + halves[-1]])
 
     def mesh(self, first_part: int) -> Mesh:
+        # Here, so that a simulator with one arm does not wait for it.
+        import trimesh
+
         capsule = trimesh.creation.capsule(self._length, self._settings.radius, (8, 8))
         vertices = transform(_ALONG_X, np.array(capsule.vertices))
         faces, color = np.array(capsule.faces), np.divide(self._settings.color, 255)

@@ -4,6 +4,7 @@ import numpy as np
 
 from ved_core.poses import pointing_down, turned_about_z
 from ved_robot.description import GRIPPER_OPENING
+from ved_sim.props import RED, WHITE
 from ved_sim.script import Script
 from ved_sim.shapes import Body, Shape
 from ved_sim.world import World
@@ -11,7 +12,6 @@ from ved_sim.world import World
 RADIUS, HEIGHT, WALL, TAB = 0.10, 0.02, 0.005, 0.04
 CENTRE_OF_MASS_HEIGHT = 0.005
 RIM_RADIUS, RIM_PIECES = RADIUS - WALL / 2, 48
-WHITE, RED = (0.92, 0.92, 0.95), (0.85, 0.12, 0.1)
 GOAL = np.pi
 TIP_HEIGHT, HOVER_HEIGHT = 0.009, 0.06
 
