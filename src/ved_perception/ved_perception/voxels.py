@@ -12,6 +12,7 @@ from ved_core.poses import make_pose
 from ved_perception.cells import EMPTY, add_points, find_keys, means, new_cells, with_room
 
 _OPEN3D_MAX_DEPTH = 3.0
+_UNMOVED = np.eye(4)
 
 
 def frame_to_voxels(
@@ -56,9 +57,21 @@ def frame_to_rise_voxels(frame: Frame, crop: Box, voxel_size: float) -> np.ndarr
     return cropped(points, crop)
 
 
-def cropped(points: np.ndarray, crop: Box) -> np.ndarray:
-    """Return the (N, 6) points that are in the crop."""
-    return _inside(points, np.array([crop.low, crop.high], np.float32))
+def cropped(points: np.ndarray, crop: Box, target_from_own: np.ndarray = _UNMOVED) -> np.ndarray:
+    """Return the (N, 6) points that are in the crop, once they are moved to its frame."""
+    return _inside(points, target_from_own, np.array([crop.low, crop.high], np.float32))
+
+
+@njit(cache=True, nogil=True)
+def color_range(points: np.ndarray) -> tuple[float, float]:
+    """Return bounds of the colours that include 0. They are NaN if any value is not finite."""
+    low = high = np.float32(0)
+    finite = True
+    for i in range(len(points)):
+        for j in range(3):
+            finite &= np.isfinite(points[i, j]) & np.isfinite(points[i, j + 3])
+            low, high = min(low, points[i, j + 3]), max(high, points[i, j + 3])
+    return (float(low), float(high)) if finite else (np.nan, np.nan)
 
 
 def voxelize(points: np.ndarray, voxel_size: float) -> np.ndarray:
@@ -73,14 +86,14 @@ def voxelize(points: np.ndarray, voxel_size: float) -> np.ndarray:
 
 
 @njit(cache=True, nogil=True)
-def _inside(points: np.ndarray, crop: np.ndarray) -> np.ndarray:
+def _inside(points: np.ndarray, pose: np.ndarray, crop: np.ndarray) -> np.ndarray:
     kept, count = np.empty_like(points), 0
     for i in range(len(points)):
-        inside = True
-        for axis in range(3):
-            inside &= (crop[0, axis] <= points[i, axis]) & (points[i, axis] <= crop[1, axis])
-        for j in range(6):
-            kept[count, j] = points[i, j]
+        x, y, z, inside = points[i, 0], points[i, 1], points[i, 2], True
+        for j in range(3):
+            value = np.float32(pose[j, 0] * x + pose[j, 1] * y + pose[j, 2] * z + pose[j, 3])
+            inside &= (crop[0, j] <= value) & (value <= crop[1, j])
+            kept[count, j], kept[count, j + 3] = value, points[i, j + 3]
         count += inside
     return kept[:count]
 

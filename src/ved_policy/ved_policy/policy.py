@@ -10,12 +10,12 @@ from ved_core.chunks import ActionChunk
 from ved_core.errors import ConfigError, DataError
 from ved_core.frames import MAX_POINTS
 from ved_core.model_file import ModelCard, read_card
-from ved_core.poses import invert, is_rigid, transform
+from ved_core.poses import invert, is_rigid
 from ved_core.rig import Rig
 from ved_core.seeds import Stream, frame_generator
 from ved_perception.canonicalize import kept_region, model_from_base
 from ved_perception.table import levelled
-from ved_perception.voxels import cropped
+from ved_perception.voxels import color_range, cropped
 from ved_policy.baselines.config import refuse_images
 from ved_policy.network.actions import decode_actions
 from ved_policy.network.config import NetworkConfig
@@ -23,6 +23,9 @@ from ved_policy.network.inputs import prepare
 from ved_policy.network.minkowski import MinkowskiEncoder
 from ved_policy.network.model import Network
 from ved_policy.weights import load_weights, save_weights
+
+# The table is fitted to at most this many of a cloud's points.
+_TABLE_SAMPLES = 20_000
 
 
 class Policy:
@@ -135,9 +138,9 @@ class Policy:
             if pose.shape != (4, 4) or not is_rigid(pose):
                 raise DataError("base_from_camera must be a finite (4, 4) rigid transform.")
             if config.table_margin is not None:
-                pose, _ = levelled(pose, points, rig.table_height, config.crop)
-            points = transform(pose, points)
-        cloud = cropped(points, region)
+                sample = points[:: 1 + len(points) // _TABLE_SAMPLES]
+                pose, _ = levelled(pose, sample, rig.table_height, config.crop)
+        cloud = cropped(points, region, np.ascontiguousarray(pose))
         if not len(cloud):
             raise DataError(
                 f"The model's crop {region} in the {config.frame} frame leaves no points. "
@@ -152,8 +155,9 @@ def _checked(points: np.ndarray) -> np.ndarray:
     points = np.ascontiguousarray(points, np.float32)
     if points.ndim != 2 or points.shape[1] != 6:
         raise DataError(f"Points are (N, 6): x, y, z, red, green, blue. Got {points.shape}.")
-    if not np.isfinite(points).all():
+    low, high = color_range(points)
+    if np.isnan(low):
         raise DataError("The points hold a value that is not finite (NaN or infinity).")
-    if len(points) and not -1e-3 <= points[:, 3:].min() <= points[:, 3:].max() <= 1 + 1e-3:
-        raise DataError(f"Colour must be in 0..1; it reaches {points[:, 3:].max():.3g}.")
+    if low < -1e-3 or high > 1 + 1e-3:
+        raise DataError(f"Colour must be in 0..1; it reaches {low if high <= 1 else high:.3g}.")
     return points
