@@ -15,6 +15,11 @@ else
   CMAKE_ARGS += -DCMAKE_PROJECT_INCLUDE="$(CURDIR)/ros2_ws/pypi/forget_build_folders.cmake"
 endif
 
+# On Python 3.12, pip compiles ur-analytic-ik, which would otherwise clone Eigen from GitLab.
+ifneq ($(wildcard /usr/include/eigen3),)
+  export SKBUILD_CMAKE_DEFINE ?= EIGEN_ROOT=/usr/include/eigen3
+endif
+
 .PHONY: setup extras demo test lint clean
 
 setup: $(BUILT)
