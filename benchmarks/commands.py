@@ -52,7 +52,7 @@ GROUPS = {
     "ropes": {
         "rope detect": Job("rope detect --image rope_*.png", 20, inputs.rope_images),
         "rope train-keypoints": Job("rope train-keypoints --out network --steps {n}", 100),
-        "launch replay": Job("launch replay bag:=ropes rate:=100 rviz:=false", 1, inputs.rope_bag),
+        "launch rope": Job("launch rope camera:=bag bag:=ropes arm:=none", 1, inputs.rope_bag),
     },
     "bags": {
         "diagnose bag": Job("diagnose bag bag", 1, _long_bag),
