@@ -18,7 +18,7 @@ OPAQUE = np.full_like(MASK, 255)
     [
         MASK,
         MASK * 255,
-        MASK * np.uint16(65535),
+        MASK.astype(np.uint16) * 65535,
         np.dstack([0 * MASK, 0 * MASK, 255 * MASK]),
         np.dstack([255 * MASK] * 3 + [OPAQUE]),
         np.dstack([OPAQUE] * 3 + [255 * MASK]),
@@ -78,7 +78,7 @@ def test_a_files_lens_is_undone_in_colour_depth_and_masks(layout, tmp_path):
     seen = cv2.projectPoints(np.array([[0.45, 0.3, 1]]), np.zeros(3), np.zeros(3), *lens)[0][0]
     spot = cv2.circle(np.zeros((240, 320), np.uint8), np.rint(seen[0]).astype(int), 4, 255, -1)
     cv2.imwrite(str(tmp_path / "color.png"), spot)
-    cv2.imwrite(str(tmp_path / "depth.png"), spot * np.uint16(2))
+    cv2.imwrite(str(tmp_path / "depth.png"), spot.astype(np.uint16) * 2)
 
     camera = read_camera(info)
     frame = read_frame(tmp_path / "color.png", tmp_path / "depth.png", camera)
