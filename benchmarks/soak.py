@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections import defaultdict
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -47,6 +48,7 @@ def soak(launch: str, seconds: float) -> dict[str, Any]:
             median, high = (1000 * np.percentile(watcher.latencies, (50, 99))).round(1).tolist()
             frames = len(watcher.latencies)
             parts.append({"frames": frames, "ms": median, "ms_p99": high, "megabytes": sizes})
+            print(launch, parts[-1], file=sys.stderr)
         family = [kin for node in nodes.values() for kin in (node, *node.children(recursive=True))]
         output.seek(0)
         outcomes = re.findall(r"^Episode \d+: (\w+)", output.read(), re.MULTILINE)

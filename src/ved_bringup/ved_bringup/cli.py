@@ -1,5 +1,7 @@
 """The `ved` command. Each command imports what it needs when it runs, so that help is quick."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -61,6 +63,9 @@ def _options(
 
 
 def main() -> None:
+    # Searching the imported libraries for garbage, as they load and at exit, takes half a second.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except (VedError, OSError) as error:

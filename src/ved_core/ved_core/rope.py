@@ -1,12 +1,13 @@
 """A rope among cans, and what two arms do to it. Points are (x, y) on the table."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 Side = Literal["left", "right"]
 SIDES: tuple[Side, Side] = ("left", "right")
+Point = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -52,3 +53,37 @@ class Decision:
 
     action: RopeAction
     subgoal: np.ndarray | None = None
+
+
+class Region(NamedTuple):
+    """Inside a rectangle, `inner` to `outer` from an arm's base, and away from cans' centres."""
+
+    low: Point
+    high: Point
+    inner: float
+    outer: float
+    can_distance: float
+
+
+class Rules(NamedTuple):
+    """
+    Attributes:
+        grasp: Where a gripper may be while it holds the rope.
+        goal: Where an end counts as graspable.
+        separation: The least distance between the grippers.
+        span: How far the gripper's footprint reaches to each side, across the rope. All of that
+            line keeps `grasp.can_distance`: at the pick by these rules, and as it turns by the
+            model. Zero for a gripper that is a point.
+        clamped: Fingers hold the rope, which straighten its joint and do not yield to a jam.
+    """
+
+    bases: tuple[Point, Point]
+    grasp: Region
+    goal: Region
+    max_drag: float
+    separation: float
+    span: float
+    clamped: bool
+    rope_radius: float
+    max_bend: float
+    can_radius: float

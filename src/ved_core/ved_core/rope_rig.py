@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from ved_core.config import Config, Metres, read_yaml
 from ved_core.errors import ConfigError
 from ved_core.rig import Arm, Cell, Rig, parse_rig_file, rig_path
-from ved_core.rope_rules import Region, Rules
+from ved_core.rope import Region, Rules
 
 SIMULATED_ROPE_RIG = Path(__file__).with_name("rigs") / "simulated_rope.yaml"
 MAX_CANS = 12

@@ -3,51 +3,13 @@
 An arm is its index in SIDES. Each limit is written so that NaN fails it.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from numba import njit
 
-from ved_core.rope import SIDES, RopeAction, RopeState
-
-Point = tuple[float, float]
+from ved_core.rope import SIDES, Point, Region, RopeAction, RopeState, Rules
 
 # Metres of rounding that `is_allowed` forgives, as when an action has been through a message.
 _ROUNDING = 1e-6
-
-
-class Region(NamedTuple):
-    """Inside a rectangle, `inner` to `outer` from an arm's base, and away from cans' centres."""
-
-    low: Point
-    high: Point
-    inner: float
-    outer: float
-    can_distance: float
-
-
-class Rules(NamedTuple):
-    """
-    Attributes:
-        grasp: Where a gripper may be while it holds the rope.
-        goal: Where an end counts as graspable.
-        separation: The least distance between the grippers.
-        span: How far the gripper's footprint reaches to each side, across the rope. All of that
-            line keeps `grasp.can_distance`: at the pick by these rules, and as it turns by the
-            model. Zero for a gripper that is a point.
-        clamped: Fingers hold the rope, which straighten its joint and do not yield to a jam.
-    """
-
-    bases: tuple[Point, Point]
-    grasp: Region
-    goal: Region
-    max_drag: float
-    separation: float
-    span: float
-    clamped: bool
-    rope_radius: float
-    max_bend: float
-    can_radius: float
 
 
 @njit(cache=True)

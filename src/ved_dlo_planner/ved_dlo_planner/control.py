@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ved_core.rope_rules import Rules, free_share
+from ved_core.rope import Rules
+from ved_core.rope_rules import free_share
 from ved_dlo_planner.compiled import compiled
 from ved_dlo_planner.moves import MIN_DRAG, capped, pair_share, set_move
 

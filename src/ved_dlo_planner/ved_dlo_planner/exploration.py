@@ -8,8 +8,9 @@ from pydantic import Field
 from ved_core.config import Config
 from ved_core.errors import ConfigError
 from ved_core.parallel import run_all
+from ved_core.rope import Rules
 from ved_core.rope_rig import RopeRig
-from ved_core.rope_rules import Rules, is_solved
+from ved_core.rope_rules import is_solved
 from ved_core.rope_scenes import draw_scene
 from ved_core.seeds import Stream, generator
 from ved_dlo_planner.compiled import compiled

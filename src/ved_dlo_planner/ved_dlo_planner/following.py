@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from ved_core.rope_rules import Rules
+from ved_core.rope import Rules
 from ved_dlo_planner.control import aligned, drag_at_random, lead, lead_and_follow
 from ved_dlo_planner.features import left_first
 from ved_dlo_planner.method import Choice, Method, Subgoals

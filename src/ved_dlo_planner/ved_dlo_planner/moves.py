@@ -6,8 +6,8 @@ that rests has keypoint -1 and no displacement.
 
 import numpy as np
 
-from ved_core.rope import SIDES, Drag, RopeAction
-from ved_core.rope_rules import Rules, apart_share, free_share
+from ved_core.rope import SIDES, Drag, RopeAction, Rules
+from ved_core.rope_rules import apart_share, free_share
 from ved_dlo_planner.compiled import compiled
 
 # An action that is shorter than this, in metres, is not worth making.

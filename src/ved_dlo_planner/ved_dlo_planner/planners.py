@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from ved_core.errors import ConfigError, DataError
-from ved_core.rope import Decision, RopeState
+from ved_core.rope import Decision, RopeState, Rules
 from ved_core.rope_rig import RopeRig
-from ved_core.rope_rules import Rules, as_arrays
+from ved_core.rope_rules import as_arrays
 from ved_dlo_planner.baselines.action_map import ActionMap
 from ved_dlo_planner.baselines.cloning import Cloning
 from ved_dlo_planner.baselines.inverse_dynamics import InverseDynamics

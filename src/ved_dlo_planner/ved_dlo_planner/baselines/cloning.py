@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ved_core.rope_rules import Rules
+from ved_core.rope import Rules
 from ved_dlo_planner.baselines.coding import decode_moves
 from ved_dlo_planner.features import state_features
 from ved_dlo_planner.method import Choice, Method

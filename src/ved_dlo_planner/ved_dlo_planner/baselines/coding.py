@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ved_core.rope_rules import Rules
+from ved_core.rope import Rules
 from ved_dlo_planner.moves import make_allowed, resting
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ved_core.errors import DataError
-from ved_core.rope import RopeAction, RopeState, Side
-from ved_core.rope_rules import Rules, as_arrays, direction_at, gripper_fits
+from ved_core.rope import RopeAction, RopeState, Rules, Side
+from ved_core.rope_rules import as_arrays, direction_at, gripper_fits
 from ved_dlo_planner.compiled import compiled
 from ved_dlo_planner.model.chain import new_chain
 from ved_dlo_planner.model.substep import advance, full_step, lay

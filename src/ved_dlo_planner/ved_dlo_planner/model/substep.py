@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ved_core.rope_rules import Rules
+from ved_core.rope import Rules
 from ved_dlo_planner.compiled import compiled
 from ved_dlo_planner.model.chain import find_contacts, load, turn_links, undo_turns
 from ved_dlo_planner.model.solver import STIFFNESS, solve

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ved_core.rope_rules import Rules
+from ved_core.rope import Rules
 from ved_core.rope_scenes import distances_to_links
 from ved_dlo_planner.control import aligned
 from ved_dlo_planner.method import Choice, Method

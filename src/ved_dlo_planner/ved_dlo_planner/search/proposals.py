@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ved_core.rope_rules import Rules, depth_in, free_share
+from ved_core.rope import Rules
+from ved_core.rope_rules import depth_in, free_share
 from ved_dlo_planner.compiled import compiled
 from ved_dlo_planner.moves import resting, set_move
 

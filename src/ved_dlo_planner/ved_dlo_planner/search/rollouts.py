@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from ved_core.rope_rules import Rules, count_graspable
+from ved_core.rope import Rules
+from ved_core.rope_rules import count_graspable
 from ved_dlo_planner.compiled import compiled
 from ved_dlo_planner.control import lead_and_follow
 from ved_dlo_planner.model.chain import new_chain

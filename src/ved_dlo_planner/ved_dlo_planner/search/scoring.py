@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ved_core.rope_rules import Rules, count_graspable, depth_in, goal_depth
+from ved_core.rope import Rules
+from ved_core.rope_rules import count_graspable, depth_in, goal_depth
 from ved_dlo_planner.compiled import compiled
 
 # What a plan pays for not reaching the goal. It is more than any that does reach it pays.

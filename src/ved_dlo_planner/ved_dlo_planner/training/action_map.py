@@ -3,8 +3,8 @@
 import numpy as np
 import torch
 
+from ved_core.rope import Rules
 from ved_core.rope_rig import RopeRig
-from ved_core.rope_rules import Rules
 from ved_dlo_planner.baselines.action_map import allowed_primitives, primitives
 from ved_dlo_planner.compiled import compiled
 from ved_dlo_planner.experience import Experience

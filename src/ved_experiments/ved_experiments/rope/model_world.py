@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from ved_core.parallel import run_all
-from ved_core.rope import Decision, RopeState
+from ved_core.rope import Decision, RopeState, Rules
 from ved_core.rope_rig import RopeRig
-from ved_core.rope_rules import Rules, as_arrays, is_allowed, is_solved
+from ved_core.rope_rules import as_arrays, is_allowed, is_solved
 from ved_core.seeds import Stream, generator
 from ved_dlo_planner.model import simulate
 from ved_dlo_planner.planner_file import SHIPPED
