@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from ved_core.episodes import Episode, EpisodeWriter, episode_path, find_episodes
+from ved_core.episode_folders import episode_path, find_episodes
+from ved_core.episodes import Episode, EpisodeWriter
 from ved_core.frames import Frame, Observation
 from ved_core.lens import rays_of
 from ved_core.motion import separation

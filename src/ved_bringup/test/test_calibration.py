@@ -10,7 +10,8 @@ from typer.testing import CliRunner
 
 from ved_bringup.cli import app
 from ved_core import extras
-from ved_core.episodes import Episode, find_episodes
+from ved_core.episode_folders import find_episodes
+from ved_core.episodes import Episode
 from ved_core.errors import ConfigError, DataError
 from ved_core.motion import separation
 from ved_core.poses import make_pose

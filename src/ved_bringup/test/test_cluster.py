@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 from ved_bringup.cli import app
 from ved_core import topics
-from ved_core.episodes import find_episodes
+from ved_core.episode_folders import find_episodes
 from ved_core.errors import ConfigError
 from ved_core.model_file import read_tensors
 from ved_core.parallel import on_cluster, run_all

@@ -14,7 +14,8 @@ from typer.testing import CliRunner
 
 from ved_bringup.cli import app
 from ved_core import messages, topics
-from ved_core.episodes import Episode, EpisodeWriter, find_episodes
+from ved_core.episode_folders import find_episodes
+from ved_core.episodes import Episode, EpisodeWriter
 from ved_core.errors import ConfigError, DataError, ModelUnavailable
 from ved_core.frames import Observation
 from ved_core.motion import separation

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from ved_core import topics
-from ved_core.episodes import Episode, find_episodes
+from ved_core.episode_folders import find_episodes
+from ved_core.episodes import Episode
 from ved_core.errors import DataError
 from ved_perception.checking.folder import check_episode
 from ved_policy import load_policy

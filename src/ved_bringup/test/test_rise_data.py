@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks import rise_layout
 from benchmarks.rise_layout import AUTHORS, BASE_FROM_CAMERA, BASE_FROM_TOOL
-from ved_core.episodes import find_episodes
+from ved_core.episode_folders import find_episodes
 from ved_core.poses import make_pose
 from ved_policy import load_policy
 from ved_policy.training.demonstrations import cache_episodes, load_demonstration

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from ved_core import messages, topics
-from ved_core.episodes import Episode, find_episodes
+from ved_core.episode_folders import find_episodes
+from ved_core.episodes import Episode
 from ved_core.errors import DataError
 from ved_core.recording import Recordings
 

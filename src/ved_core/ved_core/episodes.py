@@ -3,8 +3,6 @@
 import errno
 import hashlib
 import json
-import shlex
-import sys
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -34,10 +32,6 @@ from ved_core.topics import Topic
 FORMAT_VERSION = 1
 # Holds the custom data, and so the rig, until metadata.yaml is written at the end.
 UNFINISHED = "unfinished.json"
-# The folder, among recordings of a hand, of the episodes that `ved label` makes of them.
-LABELLED = "labelled"
-# In each of those: the `recording`'s fingerprint, and the `problem` if it gave no episode.
-LABEL = "label.json"
 
 # The longest demonstration: an hour at 30 Hz.
 MAX_FRAMES = 108_000
@@ -223,64 +217,3 @@ class Episode:
     def messages(self, wanted: Collection[Topic]) -> Iterator[tuple[Topic, Message]]:
         for _, topic, data in self.serialized(wanted):
             yield topic, messages.deserialize(topic, data)
-
-
-def find_episodes(folder: Path) -> list[Episode]:
-    """Return the episodes to learn from, with each recording of a hand as it was labelled."""
-    episodes, unlabelled = [], []
-    for recording in find_recordings(folder):
-        if not recording.camera_only:
-            episodes.append(recording)
-        elif (label := read_label(recording)) is None:
-            unlabelled.append(recording.path.name)
-        elif label.get("problem"):
-            print(recording.path, "is left out.", label["problem"], file=sys.stderr)
-        else:
-            episodes.append(Episode(labelled_path(recording)))
-    if unlabelled:
-        others = f" and {len(unlabelled) - 1} more" if unlabelled[1:] else ""
-        raise DataError(
-            f"In {folder}, there is no gripper and no up-to-date label for {unlabelled[0]}"
-            f"{others}. For recordings of a hand, run `ved label {shlex.quote(str(folder))}`."
-        )
-    if not episodes:
-        raise DataError(f"No recording in {folder} could be labelled.")
-    return episodes
-
-
-def labelled_path(recording: Episode) -> Path:
-    return recording.path.parent / LABELLED / recording.path.name
-
-
-def read_label(recording: Episode) -> dict[str, Any] | None:
-    """Return what `ved label` noted, unless that is missing or was of another recording."""
-    try:
-        label = json.loads((labelled_path(recording) / LABEL).read_bytes())
-    except (FileNotFoundError, ValueError):
-        return None
-    current = isinstance(label, dict) and label.get("recording") == recording.fingerprint()
-    return label if current else None
-
-
-def find_recordings(folder: Path) -> list[Episode]:
-    """Return the finished episodes. Half a demonstration is left out, with a note."""
-    for marker in sorted(folder.glob(f"[!.]*/{UNFINISHED}")):
-        if not marker.with_name("metadata.yaml").exists():
-            note = "is unfinished, and left out. `ved import bag` makes an episode of it."
-            print(marker.parent, note, file=sys.stderr)
-    paths = sorted(path.parent for path in folder.glob("[!.]*/metadata.yaml"))
-    if not paths and any(folder.glob(f"{LABELLED}/*/metadata.yaml")):
-        raise DataError(f"{folder} holds no recordings. Their labels are in {folder / LABELLED}.")
-    if not paths:
-        raise DataError(f"{folder} holds no episodes. Make some with `ved collect`.")
-    return [Episode(path).as_demonstration() for path in paths]
-
-
-def next_episode_number(folder: Path) -> int:
-    """Return a number above that of every episode in `folder`."""
-    numbers = [path.stem.removeprefix("episode_") for path in folder.glob("episode_*")]
-    return max((int(number) + 1 for number in numbers if number.isdecimal()), default=0)
-
-
-def episode_path(folder: Path, number: int) -> Path:
-    return folder / f"episode_{number:04d}"

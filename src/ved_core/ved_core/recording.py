@@ -3,7 +3,8 @@
 import shutil
 from pathlib import Path
 
-from ved_core.episodes import UNFINISHED, EpisodeWriter, episode_path, next_episode_number
+from ved_core.episode_folders import episode_path, next_episode_number
+from ved_core.episodes import UNFINISHED, EpisodeWriter
 from ved_core.errors import DataError
 from ved_core.rope_rig import AnyRig
 

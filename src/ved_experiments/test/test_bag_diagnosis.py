@@ -12,7 +12,8 @@ from rosbags.rosbag2 import Reader, StoragePlugin, Writer
 
 from ved_core import messages, topics
 from ved_core.chunks import ActionChunk
-from ved_core.episodes import EpisodeWriter, find_episodes
+from ved_core.episode_folders import find_episodes
+from ved_core.episodes import EpisodeWriter
 from ved_core.errors import ConfigError, DataError, UnsafeMotion
 from ved_core.frames import ArmState, Frame, GripperState, Intrinsics
 from ved_core.launch_note import LaunchNote

@@ -7,7 +7,8 @@ import pytest
 from scipy.stats import binomtest
 
 from ved_core import topics
-from ved_core.episodes import Episode, find_episodes
+from ved_core.episode_folders import find_episodes
+from ved_core.episodes import Episode
 from ved_core.errors import ConfigError
 from ved_core.files import alone_in
 from ved_experiments.collect import collect

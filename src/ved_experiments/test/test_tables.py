@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from ved_core.episodes import episode_path
+from ved_core.episode_folders import episode_path
 from ved_core.errors import ConfigError, DataError
 from ved_core.model_file import write_model
 from ved_experiments import collect

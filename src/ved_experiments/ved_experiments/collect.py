@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Literal
 
 from ved_core import messages, topics
-from ved_core.episodes import EpisodeWriter, episode_path, next_episode_number
+from ved_core.episode_folders import episode_path, next_episode_number
+from ved_core.episodes import EpisodeWriter
 from ved_core.errors import ConfigError
 from ved_core.files import alone_in, whole
 from ved_core.parallel import may_repeat, run_all

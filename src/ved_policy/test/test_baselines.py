@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from ved_core.episodes import find_episodes
+from ved_core.episode_folders import find_episodes
 from ved_core.errors import ConfigError
 from ved_core.frames import Frame, Intrinsics
 from ved_core.model_file import read_tensors

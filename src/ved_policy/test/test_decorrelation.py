@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from ved_core.episodes import find_episodes
+from ved_core.episode_folders import find_episodes
 from ved_core.seeds import Stream
 from ved_policy.training.batches import Batches
 from ved_policy.training.decorrelation import Decorrelator

@@ -14,7 +14,7 @@ from launch_testing.actions import ReadyToTest
 
 from launch import LaunchDescription
 from ved_core import topics
-from ved_core.episodes import find_episodes
+from ved_core.episode_folders import find_episodes
 
 FOLDER = TemporaryDirectory()
 atexit.register(FOLDER.cleanup)

@@ -38,7 +38,7 @@ def command(
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     # One core for each job, also when the only job runs in this process.
     os.environ["OMP_NUM_THREADS"] = "1"
-    from ved_core.episodes import LABELLED
+    from ved_core.episode_folders import LABELLED
     from ved_perception.labelling.folder import label_folder
     from ved_perception.labelling.settings import make_settings
     from ved_perception.labelling.weights import hand_models

@@ -47,7 +47,7 @@ def command(
     if cer and (template or finger):
         raise ConfigError("A template is a shape of its own, so it does not go with --cer.")
     from ved_core.cloud_config import Cer
-    from ved_core.episodes import find_episodes
+    from ved_core.episode_folders import find_episodes
     from ved_policy.baselines.recipe import BASELINES, baseline_recipe
     from ved_policy.training.demonstrations import rig_of
     from ved_policy.training.recipe import PRESETS, make_recipe

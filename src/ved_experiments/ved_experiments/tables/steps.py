@@ -15,7 +15,7 @@ from typing import Any
 from pydantic import Field
 
 from ved_core.config import Config
-from ved_core.episodes import episode_path, find_episodes
+from ved_core.episode_folders import episode_path, find_episodes
 from ved_core.model_file import read_card
 from ved_core.rig import Rig
 from ved_experiments.collect import Demonstrator, collect

@@ -12,7 +12,8 @@ from tqdm import tqdm
 
 from ved_core import messages, topics
 from ved_core.assembly import MAX_STATE_GAP, ObservationAssembler
-from ved_core.episodes import UNFINISHED, Episode, EpisodeWriter, episode_path, next_episode_number
+from ved_core.episode_folders import episode_path, next_episode_number
+from ved_core.episodes import UNFINISHED, Episode, EpisodeWriter
 from ved_core.errors import ConfigError, DataError
 from ved_core.files import whole
 from ved_core.frames import Frame

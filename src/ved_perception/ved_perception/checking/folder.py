@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from ved_core.episodes import UNFINISHED, Episode, labelled_path, read_label
+from ved_core.episode_folders import labelled_path, read_label
+from ved_core.episodes import UNFINISHED, Episode
 from ved_core.errors import DataError, VedError
 from ved_core.parallel import run_all
 from ved_perception.checking import motion, signals

@@ -11,7 +11,8 @@ from shutil import rmtree
 
 from joblib import cpu_count
 
-from ved_core.episodes import LABELLED, Episode, find_recordings, labelled_path, read_label
+from ved_core.episode_folders import LABELLED, find_recordings, labelled_path, read_label
+from ved_core.episodes import Episode
 from ved_core.errors import ConfigError, DataError
 from ved_core.files import alone_in
 from ved_core.parallel import run_all

@@ -9,7 +9,8 @@ import numpy as np
 
 from ved_core.assembly import EveryStep
 from ved_core.config import Config
-from ved_core.episodes import LABEL, Episode, labelled_path
+from ved_core.episode_folders import LABEL, labelled_path
+from ved_core.episodes import Episode
 from ved_core.errors import DataError
 from ved_core.files import whole
 from ved_core.frames import Frame

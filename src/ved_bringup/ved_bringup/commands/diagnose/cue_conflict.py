@@ -29,7 +29,7 @@ def command(
     from ved_core.report import check_destination
 
     check_destination(out, overwrite)
-    from ved_core.episodes import find_episodes
+    from ved_core.episode_folders import find_episodes
     from ved_core.rig import load_rig
     from ved_experiments.diagnosis.cue_conflict import diagnose
     from ved_experiments.diagnosis.cue_conflict_page import cue_conflict_report

@@ -28,7 +28,7 @@ def command(
     from ved_core.report import check_destination
 
     check_destination(out, overwrite)
-    from ved_core.episodes import find_episodes
+    from ved_core.episode_folders import find_episodes
     from ved_core.rig import load_rig
     from ved_experiments.diagnosis.frames import recorded_samples, simulated_samples
     from ved_experiments.diagnosis.sensitivity import measure
