@@ -2,5 +2,5 @@
 
 from numba import njit
 
-# Not `fastmath=True`, which assumes that NaN and infinity never occur: limits must catch them.
-compiled = njit(cache=True, error_model="numpy", fastmath={"contract", "arcp", "nsz"})
+# No `fastmath`: with it, code that was just compiled rounds differently from the cache's copy.
+compiled = njit(cache=True, error_model="numpy")
