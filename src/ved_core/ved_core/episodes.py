@@ -17,6 +17,7 @@ from rosbags.interfaces import QosLiveliness as Liveliness
 from rosbags.interfaces import QosReliability as Reliability
 from rosbags.interfaces import QosTime as Time
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
+from zstandard import ZstdCompressor
 
 from ved_core import messages, topics
 from ved_core.bag_metadata import read_bag_metadata
@@ -36,6 +37,8 @@ UNFINISHED = "unfinished.json"
 # The longest demonstration: an hour at 30 Hz.
 MAX_FRAMES = 108_000
 
+# The default, 3, takes up to twice as long on frames, and saves a few percent.
+_ZSTD_LEVEL = 2
 _UNSET = Time(0, 0)
 _LATCHED = Qos(
     History.KEEP_LAST, 1, Reliability.RELIABLE, Durability.TRANSIENT_LOCAL,
@@ -61,6 +64,8 @@ class EpisodeWriter:
         with self._writing():
             self._bag.open()
             (self.path / UNFINISHED).write_text(json.dumps(self._bag.custom_data))
+        storage: Any = self._bag.storage
+        storage.compressor = ZstdCompressor(_ZSTD_LEVEL).compress
 
     def write_observation(self, observation: Observation) -> None:
         stamp = observation.frame.stamp

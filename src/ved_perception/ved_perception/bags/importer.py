@@ -3,6 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -25,6 +26,8 @@ from ved_perception.bags.arm_state import ArmReader, Survey
 from ved_perception.bags.choices import Choices, camera_topics
 from ved_perception.bags.reader import Bag, open_any_bag
 from ved_perception.image_messages import check_aligned, plain_image
+
+Step = tuple[float, dict[Topic, Message]]
 
 
 @dataclass
@@ -69,14 +72,27 @@ def import_bag(path: Path, folder: Path, rig: AnyRig | None, choices: Choices) -
             origins = reader.origins or {"pose": "none, as the bag has no UR joints and no tool0"}
             result.sources |= {topics.sided(side, part): text for part, text in origins.items()}
         with whole(result.episode) as draft, EpisodeWriter(draft, rig) as episode:
-            result.frames = _write(episode, _frames(bag, names, arms, choices), arms)
+            result.frames = _write(episode, _steps(_frames(bag, names, arms, choices), arms))
         result.left_out = bag.counts[names[topics.COLOR]] - result.frames
         result.cut_off = bag.cut_off
     return result
 
 
-def _write(episode: EpisodeWriter, frames: Iterator[Frame], arms: dict[str, ArmReader]) -> int:
-    count, reason = 0, "Colour and depth never have the same stamp."
+def _write(episode: EpisodeWriter, steps: Iterator[Step]) -> int:
+    """Return the number of steps. Each is compressed while the next is read."""
+    count = 1
+    with ThreadPoolExecutor(1) as pool:
+        writing = pool.submit(episode.write, *next(steps))
+        for step in steps:
+            writing.result()
+            writing, count = pool.submit(episode.write, *step), count + 1
+        writing.result()
+    return count
+
+
+def _steps(frames: Iterator[Frame], arms: dict[str, ArmReader]) -> Iterator[Step]:
+    """Yield each frame that has every arm's state. If none has, say why."""
+    any_usable, reason = False, "Colour and depth never have the same stamp."
     for frame in tqdm(frames, "Importing", unit="frame", mininterval=1, delay=1):
         stamp = frame.stamp
         state: dict[Topic, Message] = {}
@@ -91,11 +107,10 @@ def _write(episode: EpisodeWriter, frames: Iterator[Frame], arms: dict[str, ArmR
         except DataError as error:
             reason = f"{error} Camera and robot must be stamped by one clock."
             continue
-        episode.write(stamp, state | messages.frame_messages(frame))
-        count += 1
-    if not count:
+        any_usable = True
+        yield stamp, state | messages.frame_messages(frame)
+    if not any_usable:
         raise DataError(f"No frame can be used. {reason}")
-    return count
 
 
 def _frames(
