@@ -19,7 +19,7 @@ COPY system-packages.txt /tmp/
 # hadolint ignore=DL3008
 RUN apt-get update \
     && xargs -a /tmp/system-packages.txt apt-get install -y --no-install-recommends \
-        libeigen3-dev python3-dev python3-venv \
+        python3-dev python3-venv \
     && rosdep update --rosdistro jazzy \
     && rosdep install -y --from-paths /tmp/packages --ignore-src \
     && rm -rf /var/lib/apt/lists/* /tmp/packages

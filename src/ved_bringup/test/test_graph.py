@@ -120,7 +120,8 @@ class ArmContract:
 
 class TestSimulatedArm(ArmContract):
     @pytest.fixture(scope="class")
-    def running(self):
+    @classmethod
+    def running(cls):
         with rehearsal("policy", {"clock": "realtime"}, CHUNK_AGE) as probe:
             shown = (topics.TF, topics.TF_STATIC, topics.ROBOT_DESCRIPTION, topics.PREDICTED_PATH)
             for topic in (*shown, topics.CLOUD, topics.GRIPPER_POSE, topics.GRIPPER_WIDTH):
@@ -183,7 +184,8 @@ class TestSimulatedArm(ArmContract):
 
 class TestUrArm(ArmContract):
     @pytest.fixture(scope="class")
-    def running(self):
+    @classmethod
+    def running(cls):
         pytest.importorskip("rtde_control", reason="the ur extra is not installed")
         with rehearsal(
             "policy", ur_arguments("policy") | {"clock": "realtime"}, CHUNK_AGE
@@ -230,7 +232,8 @@ class TestTwoUrArms:
     """Each fault befalls the left arm alone."""
 
     @pytest.fixture(scope="class")
-    def running(self):
+    @classmethod
+    def running(cls):
         pytest.importorskip("rtde_control", reason="the ur extra is not installed")
         with rehearsal("rope", ur_arguments("rope"), chunk_age=1.0) as probe:
             yield probe

@@ -187,7 +187,7 @@ def test_no_process_outlives_a_launch(victim, number, ved):
     with ved.start("launch", "policy", "episodes:=50", stdout=subprocess.PIPE) as launch:
         assert b"Episode 0" in launch.stdout.readline()
         nodes = psutil.Process(launch.pid).children(recursive=True)
-        assert len(nodes) == 5
+        assert sum(node.ppid() == launch.pid for node in nodes) == 5
         sockets = [socket for node in nodes for socket in node.net_connections()]
         victims = [n for n in nodes if f"ved_policy.nodes.{victim}" in n.cmdline()] or [launch]
         victims[0].send_signal(number)

@@ -73,7 +73,8 @@ def wait_until_an_episode_starts(node):
 
 class TestRecordingTwoArms:
     @pytest.fixture(scope="class")
-    def folder(self, ved, tmp_path_factory):
+    @classmethod
+    def folder(cls, ved, tmp_path_factory):
         folder = tmp_path_factory.mktemp("taught")
         addresses = [f"{side}_ip:={private_address()}" for side in ("left", "right")]
         arguments = ("arm:=ur", *addresses, f"rig:={SIMULATED_ROPE_RIG}", f"record:={folder}")

@@ -32,7 +32,7 @@ def draw_rope(shape: tuple[int, int], rope_px: np.ndarray, width_px: float) -> n
 
 def training_mask(rng: np.random.Generator, keypoints: int) -> tuple[np.ndarray, np.ndarray]:
     """Return a mask, half the time with a stretch hidden, and the keypoints of its rope."""
-    rope = 160 * random_rope(rng, max_bend=rng.choice([np.pi / 6, np.pi / 6, np.pi / 4]))
+    rope = 160 * random_rope(rng, max_bend=np.pi / int(rng.choice([6, 6, 4])))
     rope -= rope.min(axis=0) - 4
     columns, rows = rope.max(axis=0).astype(int) + 5
     mask = draw_rope((rows, columns), rope, rng.uniform(2, 4.5))

@@ -146,6 +146,8 @@ def _loader(
         None,
         sampler=numbers,
         num_workers=workers,
+        # Any other way of starting would send each worker its own copy of every cloud.
+        multiprocessing_context="fork" if workers else None,
         worker_init_fn=_end_with_parent,
     )
 

@@ -62,7 +62,7 @@ class Person:
             spare=_CURLED + np.radians(rng.uniform(-12, 5)),
             fan=0,
             shoulder=rng.uniform((0.25, 0.7, 0.45), (0.65, 0.85, 0.6))
-            * (1, rng.choice([-1, 1]), 1),
+            * (1, int(rng.choice([-1, 1])), 1),
         )
 
     def showing_fingers(self) -> Self:

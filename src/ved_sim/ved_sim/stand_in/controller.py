@@ -1,4 +1,4 @@
-"""What a UR controller does while it runs ur_rtde 1.6.5's script. It interprets no URScript."""
+"""What a UR controller does while it runs ur_rtde 1.6.6's script. It interprets no URScript."""
 
 import sys
 import time
