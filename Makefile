@@ -4,6 +4,7 @@ ENTER := . ros2_ws/env.sh &&
 INSTALLED := .venv/installed
 BUILT := ros2_ws/install/built
 SIDE_BY_SIDE := --numprocesses logical --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+WITH_DEADLINES = $(shell grep -l mark.realtime src/*/test/*.py)
 # An idle thread that spins would take a core from the test beside it.
 NO_SPINNING := OPENBLAS_NUM_THREADS=1 OMP_WAIT_POLICY=passive
 CMAKE_ARGS := -DBUILD_TESTING=OFF -DPython3_EXECUTABLE="$(CURDIR)/.venv/bin/python"
@@ -35,7 +36,7 @@ demo: setup
 
 test: setup
 	$(ENTER) $(NO_SPINNING) python -m pytest -m 'not realtime' $(SIDE_BY_SIDE)
-	$(ENTER) $(NO_SPINNING) python -m pytest -m realtime
+	$(ENTER) $(NO_SPINNING) python -m pytest -m realtime $(WITH_DEADLINES)
 
 lint: setup
 	$(ENTER) ruff check . && ruff format --check . && mypy && lint-imports

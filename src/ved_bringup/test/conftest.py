@@ -25,6 +25,7 @@ def ved():
         )
         assert result.returncode == status, result.stdout + result.stderr
         assert "Traceback" not in result.stderr
+        assert "nanobind: leaked" not in result.stderr
         return result
 
     run.start = lambda *arguments, **options: subprocess.Popen(

@@ -105,7 +105,8 @@ def test_a_truncated_model_and_an_unknown_task_are_named(ved, tmp_path):
 
 def test_training_resumes_exactly_after_a_kill(ved, demonstrations, tmp_path):
     def training(name):
-        return ("train", demonstrations, "--out", tmp_path / name, "--steps", 240, "--json")
+        options = ("--steps", 240, "--batch-size", 8, "--json")
+        return ("train", demonstrations, "--out", tmp_path / name, *options)
 
     whole = json.loads(ved(*training("whole")).stdout)
     with ved.start(*training("killed")) as process:

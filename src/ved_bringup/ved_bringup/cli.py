@@ -24,6 +24,7 @@ from ved_bringup.commands import (
 )
 from ved_core import __version__
 from ved_core.errors import VedError
+from ved_core.garbage import leave_garbage
 
 app = typer.Typer(
     help="Learn point-cloud policies, and handle ropes, with UR arms.",
@@ -63,9 +64,9 @@ def _options(
 
 
 def main() -> None:
-    # Searching the imported libraries for garbage, as they load and at exit, takes half a second.
+    # Searching the imported libraries for garbage as they load takes half a second.
     gc.set_threshold(20_000)
-    atexit.register(gc.freeze)
+    atexit.register(leave_garbage)
     try:
         app()
     except (VedError, OSError) as error:

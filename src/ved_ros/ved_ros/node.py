@@ -26,6 +26,7 @@ from rclpy.task import Future
 import ved_ros.conversions  # noqa: F401  (registers ved's own message types)
 from ved_core import messages, topics
 from ved_core.errors import ConfigError, VedError
+from ved_core.garbage import leave_garbage
 from ved_core.messages import Message, make
 from ved_core.rig import Rig, load_rig
 from ved_core.rope_rig import AnyRig, RopeRig, parse_any_rig
@@ -221,6 +222,7 @@ def run_node(make_node: Callable[[], Node]) -> None:
             node.close()
             node.destroy_node()
         rclpy.try_shutdown()
+    leave_garbage()
     sys.exit(status)
 
 
