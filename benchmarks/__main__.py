@@ -44,7 +44,9 @@ def main(
     work: Annotated[Path, typer.Option(help="For `embodiment`: the tables' models.")] = WORK,
     minutes: Annotated[float, typer.Option(min=0.1, help="For `soak`: each graph's.")] = 30,
     scale: Annotated[float, typer.Option(min=0.01, help="For `commands`: of every size.")] = 1,
-    group: Annotated[list[str] | None, typer.Option(help="For `commands`: only these.")] = None,
+    group: Annotated[
+        list[str] | None, typer.Option(help="For `commands` and `soak`: only these.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Measure ved. `ratios` are a peer's time over ours, from runs that take turns."""
@@ -58,7 +60,7 @@ def main(
         "fast": (model,),
         "rope": (rods, from_nothing),
         "embodiment": (work,),
-        "soak": (minutes,),
+        "soak": (group, minutes),
         "commands": (group, scale),
     }
     try:

@@ -94,6 +94,12 @@ def _time(job: Job, size: int, folder: Path) -> dict[str, float]:
     return {"size": size, **measure(job.line.format(n=size), folder)}
 
 
+def own_bytes(process: psutil.Process) -> int:
+    """Return its resident memory without mapped files, which the system takes back at will."""
+    memory = process.memory_info()
+    return memory.rss - memory.shared
+
+
 def measure(line: str, folder: Path) -> dict[str, float]:
     """Run a `ved` command. The megabytes are the most that it and its workers held together."""
     words = [
@@ -109,8 +115,7 @@ def measure(line: str, folder: Path) -> dict[str, float]:
         while process.poll() is None:
             with suppress(psutil.Error):
                 family = (process, *process.children(recursive=True))
-                # Without mapped files, which the system takes back as it needs.
-                peak = max(peak, sum(p.memory_info().rss - p.memory_info().shared for p in family))
+                peak = max(peak, sum(map(own_bytes, family)))
                 process.wait(0.05)
     # `ved check` ends with 1 if it finds anything.
     if process.returncode not in (0, line.startswith("check")):

@@ -19,6 +19,7 @@ from ved_sim.rope import scene
 from ved_sim.simulation import Simulation
 
 SEED = 31
+HD = Intrinsics(1280, 720, 922.4, 922.5, 637.6, 368.4)
 
 
 def enlarged(intrinsics: Intrinsics, times: float) -> Intrinsics:
@@ -73,6 +74,6 @@ def board(folder: Path, poses: int) -> None:
 
 
 def rise_task(folder: Path, steps: int) -> None:
-    frame = plate_scene(Intrinsics(1280, 720, 922.5, 922.5, 639.5, 359.5)).frame
+    frame = plate_scene(HD).frame
     images = [(frame.color, frame.depth)] * steps
     rise_layout.write_task(folder / "rise", *rise_layout.AUTHORS, images, steps)

@@ -15,12 +15,13 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 from torch import Tensor
 
+from benchmarks.inputs import HD
 from benchmarks.open3d_peer import voxels
 from benchmarks.reference import Reference
 from benchmarks.spconv_peer import SpconvEncoder
 from benchmarks.timing import fastest
 from ved_core.episodes import Episode, EpisodeWriter
-from ved_core.frames import Frame, Intrinsics, Observation
+from ved_core.frames import Frame, Observation
 from ved_core.rig import load_rig
 from ved_perception.canonicalize import Canonicalizer
 from ved_policy.network.actions import decode_actions
@@ -35,7 +36,6 @@ from ved_policy.training.recipe import make_recipe
 from ved_sim.camera import Camera
 from ved_sim.simulation import Simulation, Start
 
-HD = Intrinsics(1280, 720, 922.4, 922.5, 637.6, 368.4)
 VOXEL, BATCH, ENCODER_VOXELS = 0.005, 8, 30_000
 Jobs = dict[str, Callable[[], object]]
 

@@ -12,6 +12,7 @@ import numpy as np
 import psutil
 import rclpy
 
+from benchmarks.commands import own_bytes
 from ved_bringup.graph import make_graph
 from ved_bringup.graph.spec import private_environment
 from ved_bringup.supervisor import started
@@ -26,10 +27,12 @@ _PARTS = 3
 _SHARED_MEMORY = Path("/dev/shm")
 
 
-def run(minutes: float = 30) -> dict[str, Any]:
+def run(launches: list[str] | None, minutes: float = 30) -> dict[str, Any]:
     """Figures are for each third of the time, which starts with the first answer."""
+    if unknown := set(launches or ()) - _ANSWERS.keys():
+        raise VedError(f"There is no graph '{unknown.pop()}'. There are: {', '.join(_ANSWERS)}.")
     os.environ.update(private_environment())
-    return {launch: soak(launch, 60 * minutes) for launch in _ANSWERS} | {"ratios": {}}
+    return {launch: soak(launch, 60 * minutes) for launch in launches or _ANSWERS} | {"ratios": {}}
 
 
 def soak(launch: str, seconds: float) -> dict[str, Any]:
@@ -44,7 +47,7 @@ def soak(launch: str, seconds: float) -> dict[str, Any]:
             watcher.latencies.clear()
             if watcher.spin_until(lambda: processes.outcome() is not None, seconds / _PARTS):
                 raise VedError(f"The {launch} graph ended early.")
-            sizes = {name: node.memory_info().rss // 10**6 for name, node in nodes.items()}
+            sizes = {name: own_bytes(node) // 10**6 for name, node in nodes.items()}
             median, high = (1000 * np.percentile(watcher.latencies, (50, 99))).round(1).tolist()
             frames = len(watcher.latencies)
             parts.append({"frames": frames, "ms": median, "ms_p99": high, "megabytes": sizes})
