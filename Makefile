@@ -45,7 +45,7 @@ clean:
 	rm -rf .venv ros2_ws/build ros2_ws/install ros2_ws/log
 
 $(INSTALLED): .python-version pyproject.toml constraints.txt ros2_ws/pypi/requirements.txt
-	$(PYTHON) -m venv $(VENV_ARGS) .venv
+	test -x .venv/bin/pip || $(PYTHON) -m venv $(VENV_ARGS) .venv
 	.venv/bin/python -m pip install --quiet --upgrade pip
 	.venv/bin/python -m pip install -c constraints.txt -e '.[dev]' $(ROS_PACKAGES)
 	touch $@
