@@ -1,15 +1,18 @@
 """Fixtures that the packages' tests share."""
 
+import atexit
 import os
 from pathlib import Path
 
 import pytest
 
 from ved_bringup.graph.spec import private_environment
+from ved_core.garbage import leave_garbage
 from ved_core.rig import load_rig
 
 # Before any test starts ROS: stay on this machine, and out of any real graph's domain.
 os.environ.update(private_environment())
+atexit.register(leave_garbage)
 
 
 @pytest.fixture(scope="session", autouse=True)
