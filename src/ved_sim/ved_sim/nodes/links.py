@@ -74,6 +74,7 @@ class StandInLink(Link):
     def __init__(self, node: Node, side: str, world: World, address: str) -> None:
         super().__init__(node, side, world)
         self._stand_in = StandIn(address, world.rig.arms[side], world.arm_state(side))
+        self._first = world.time
 
     def show(self) -> None:
         state = self._world.arm_state(self._side)
@@ -81,6 +82,9 @@ class StandInLink(Link):
         self._node.publish({topics.TRUE_STATE.of(self._side): state_message(state)})
 
     def is_answered(self) -> bool:
+        # A driver reports each time once, and may have reported the first before anyone listened.
+        if self._world.time == self._first:
+            return True
         if not super().is_answered():
             return False
         # No message will announce the command's arrival, which takes the driver one period.
