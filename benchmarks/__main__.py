@@ -21,6 +21,7 @@ def main(
             "memory",
             "policy",
             "scaling",
+            "cuda",
             "graph",
             "stops",
             "sam2",

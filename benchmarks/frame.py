@@ -66,7 +66,7 @@ def _jobs(observation: Observation, policy: Policy, rig: Rig) -> dict[str, Calla
         # With no mask, so that it does the same work as the peer.
         "cloud": partial(frame_to_voxels, frame, None, pose, crop, config.voxel_size),
         "cer": partial(canonicalizer.with_cer, scene, observation.gripper),
-        "kernel_maps": partial(prepare, [cloud], config, network.config),
+        "kernel_maps": lambda: prepare([cloud], config, network.config).maps(policy.device),
         "encoder": partial(network.encoder, batch),
         "transformer": partial(network.transformer, tokens, batch.token_cells, batch.token_counts),
         "head": partial(network.head.sample, readout, torch.zeros(1, *network.chunk_shape)),

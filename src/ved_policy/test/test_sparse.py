@@ -5,9 +5,10 @@ from torch.nn.functional import conv3d
 
 from ved_core.errors import DataError
 from ved_policy.sparse.convolution import convolve, gather_and_multiply
-from ved_policy.sparse.maps import coordinates_of, make_batch, neighbours
+from ved_policy.sparse.maps import bisected_neighbours, coordinates_of, make_batch, neighbours
 
 SIDE, LOW = 16, -8
+CPU = torch.device("cpu")
 
 
 def random_batch(count=1500):
@@ -49,18 +50,25 @@ def test_values_and_gradients_match_dense_convolution(stride, inputs, outputs, i
     torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=1e-4)
 
 
+def test_a_gpus_search_finds_the_same_neighbours():
+    batch = random_batch()
+    for *keys, spacing in ((batch.keys, batch.keys, 1), (*batch.levels, 2)):
+        found = bisected_neighbours(*map(torch.from_numpy, keys), spacing)
+        np.testing.assert_array_equal(found, neighbours(*keys, spacing))
+
+
 def test_coarser_cells_are_floored_and_the_first_point_in_a_cell_is_kept():
     cells = np.array([[-1, 0, 5], [4, 0, 0], [-1, 0, 5]])
     batch = make_batch([cells], [np.array([[1.0], [2.0], [3.0]])], blocks=1)
     assert batch.features.tolist() == [[2], [1]]
     assert batch.token_cells.tolist() == [[4, 0, 0], [-4, 0, 4]]
     # Only the first token has a pooled voxel exactly on it.
-    assert batch.blocks[0].shortcut.tolist() == [[0, -1]]
+    assert batch.maps(CPU).blocks[0].shortcut.tolist() == [[0, -1]]
 
 
 def test_clouds_of_a_batch_are_not_neighbours():
     batch = make_batch([np.array([[0, 0, 0]]), np.array([[1, 0, 0]])], [np.ones((1, 1))] * 2, 1)
-    assert (batch.stem >= 0).sum() == 2
+    assert (batch.maps(CPU).stem >= 0).sum() == 2
     assert batch.token_counts.tolist() == [1, 1]
 
 

@@ -1,5 +1,6 @@
 """A trained model, from a cloud to a chunk."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -22,6 +23,7 @@ from ved_policy.network.config import NetworkConfig
 from ved_policy.network.inputs import prepare
 from ved_policy.network.minkowski import MinkowskiEncoder
 from ved_policy.network.model import Network
+from ved_policy.network.recorded import Recorded
 from ved_policy.weights import load_weights, save_weights
 
 # The table is fitted to at most this many of a cloud's points.
@@ -50,6 +52,7 @@ class Policy:
         self.device = torch.device(device or ("cuda" if on_gpu else "cpu"))
         self.card, self.network = card, network.to(self.device).eval()
         self.seed, self.fast = seed, fast
+        self._recorded: dict[bool, Recorded] = {}
         if backend == "minkowski":
             network.encode = MinkowskiEncoder(network.encoder)
         elif backend != "ved":
@@ -108,14 +111,20 @@ class Policy:
         if np.shape(noise) not in (shape, (1, *shape)):
             raise DataError(f"This model's noise has shape {shape}; got {np.shape(noise)}.")
         start = torch.as_tensor(noise, dtype=torch.float32, device=self.device).reshape(1, *shape)
-        values = (
-            self.network.head.sample(self._readout(cloud), start, fast=self.fast)[0].cpu().numpy()
-        )
+        values = self._head(self._readout(cloud), start)[0].numpy()
         if not np.isfinite(values).all():
             raise DataError("The model gave values that are not finite. Its weights are damaged.")
         poses, widths = decode_actions(values, actions)
         symmetric = actions.rotation == "axes"
         return ActionChunk.after(stamp, out_from_model @ poses, widths, symmetric=symmetric)
+
+    def _head(self, readout: torch.Tensor, start: torch.Tensor) -> torch.Tensor:
+        sample = partial(self.network.head.sample, fast=self.fast)
+        if not start.is_cuda:
+            return sample(readout, start).cpu()
+        if self.fast not in self._recorded:
+            self._recorded[self.fast] = Recorded(sample, readout, start)
+        return self._recorded[self.fast](readout, start)
 
     @torch.inference_mode()
     def _readout(self, cloud: np.ndarray) -> torch.Tensor:

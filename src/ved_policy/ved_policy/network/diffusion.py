@@ -43,10 +43,11 @@ class DiffusionHead(nn.Module):
     def sample(self, readout: Tensor, noise: Tensor, *, fast: bool = False) -> Tensor:
         """Return the (1, horizon, size) chunk for one readout."""
         spacing = NOISE_LEVELS // self._config.steps
-        steps = (spacing * np.arange(self._config.steps))[:: -FAST_STRIDE if fast else -1].tolist()
+        span = spacing * (self._config.steps - 1), -1, -spacing * (FAST_STRIDE if fast else 1)
+        steps = list(range(*span))
         # Every step's conditioning at once, so that those weights are read once and not each step.
         films = self._films(
-            readout.expand(len(steps), -1), torch.tensor(steps, device=noise.device)
+            readout.expand(len(steps), -1), torch.arange(*span, device=noise.device)
         )
         shares, x = [*self._shares[steps].tolist(), 1.0], noise
         for index, (share, following) in enumerate(pairwise(shares)):

@@ -43,9 +43,10 @@ class SparseEncoder(nn.Module):
 
     def forward(self, batch: SparseBatch) -> Encoding:
         device = self.stem.kernel.device
-        voxels = self.stem(torch.from_numpy(batch.features).to(device), batch.stem).relu_()
-        pooled = voxels.new_zeros(int(batch.pool.max()) + 1, voxels.shape[1])
+        maps = batch.maps(device)
+        voxels = self.stem(torch.from_numpy(batch.features).to(device), maps.stem).relu_()
+        pooled = voxels.new_zeros(len(batch.levels[0]), voxels.shape[1])
         features = pooled.index_add_(0, torch.from_numpy(batch.pool).to(device), voxels)
-        for block, maps in zip(self.blocks, batch.blocks, strict=True):
-            features = block(features, maps)
+        for block, tables in zip(self.blocks, maps.blocks, strict=True):
+            features = block(features, tables)
         return Encoding(voxels, self.final(features))

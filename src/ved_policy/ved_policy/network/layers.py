@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, distributed, nn
 
 from ved_policy.sparse.convolution import PackedKernel, convolve
+from ved_policy.sparse.maps import Table
 
 
 class Conv(nn.Module):
@@ -20,7 +21,7 @@ class Conv(nn.Module):
         self.bias = nn.Parameter(torch.empty(outputs).uniform_(-bound, bound)) if bias else None
         self._packed: PackedKernel | None = None
 
-    def forward(self, features: Tensor, table: np.ndarray) -> Tensor:
+    def forward(self, features: Tensor, table: Table) -> Tensor:
         """Return (M, out) from (N, in) features and an (offsets, M) table of neighbours."""
         if self.training or torch.is_grad_enabled() or not features.is_cpu:
             return self._differentiable(features, table)
@@ -32,7 +33,7 @@ class Conv(nn.Module):
         self._packed = None
         return super().train(mode)
 
-    def _differentiable(self, features: Tensor, table: np.ndarray) -> Tensor:
+    def _differentiable(self, features: Tensor, table: Table) -> Tensor:
         result = convolve(features, self.kernel, table)
         return result if self.bias is None else result + self.bias
 
@@ -50,7 +51,7 @@ class Linear(Conv):
         rows = features.reshape(-1, features.shape[-1])
         return super().forward(rows, _identity(len(rows))).view(*features.shape[:-1], -1)
 
-    def _differentiable(self, features: Tensor, table: np.ndarray) -> Tensor:
+    def _differentiable(self, features: Tensor, table: Table) -> Tensor:
         return nn.functional.linear(features, self.kernel[0].T, self.bias)
 
 
@@ -61,7 +62,7 @@ class NormedConv(Conv):
         super().__init__(inputs, outputs, offsets, bias=False)
         self.norm = SharedBatchNorm(outputs, momentum=momentum)
 
-    def _differentiable(self, features: Tensor, table: np.ndarray) -> Tensor:
+    def _differentiable(self, features: Tensor, table: Table) -> Tensor:
         return self.norm(convolve(features, self.kernel, table))
 
     def _pack(self) -> PackedKernel:

@@ -3,7 +3,7 @@
 Activations are (batch, steps, channels), so each convolution is a table of neighbouring steps.
 """
 
-from functools import lru_cache
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from ved_policy.network.layers import Conv, Linear
+from ved_policy.sparse.maps import Table
 
 _GROUPS = 8
 
@@ -26,7 +27,8 @@ class StepConv(Conv):
 
     def forward(self, x: Tensor) -> Tensor:  # type: ignore[override]
         batch, steps, channels = x.shape
-        result = super().forward(x.reshape(-1, channels), _step_table(batch, steps, *self._shape))
+        table = _step_table(x.device, batch, steps, *self._shape)
+        result = super().forward(x.reshape(-1, channels), table)
         return result.view(batch, -1, result.shape[1])
 
 
@@ -83,8 +85,11 @@ class UNet(nn.Module):
         return self.out(self.final(self.double_up(two_blocks(joined))))
 
 
-@lru_cache(maxsize=64)
-def _step_table(batch: int, steps: int, width: int, stride: int, transposed: bool) -> np.ndarray:
+# None is ever dropped, since a recorded CUDA graph goes on reading it.
+@cache
+def _step_table(
+    device: torch.device, batch: int, steps: int, width: int, stride: int, transposed: bool
+) -> Table:
     offsets = np.arange(width)[:, None] - (width - 1) // 2
     if transposed:
         sources, between = np.divmod(np.arange(steps * stride) - offsets, stride)
@@ -93,4 +98,5 @@ def _step_table(batch: int, steps: int, width: int, stride: int, transposed: boo
         sources = np.arange(0, steps, stride) + offsets
     rows = sources[:, None] + steps * np.arange(batch)[:, None]
     present = (sources[:, None] >= 0) & (sources[:, None] < steps)
-    return np.where(present, rows, -1).reshape(width, -1).astype(np.int32)
+    table = np.where(present, rows, -1).reshape(width, -1).astype(np.int32)
+    return table if device.type == "cpu" else torch.from_numpy(table).to(device)

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from ved_policy.sparse import kernels
+from ved_policy.sparse.maps import Table
 from ved_policy.sparse.tile import lanes_for
 
 # Sharing torch's OpenMP threads keeps two pools from fighting over the cores.
@@ -17,7 +18,7 @@ numba.config.THREADING_LAYER_PRIORITY = ["omp", "tbb", "workqueue"]
 _told_numba = threading.local()
 
 
-def convolve(features: Tensor, kernel: Tensor, table: np.ndarray) -> Tensor:
+def convolve(features: Tensor, kernel: Tensor, table: Table) -> Tensor:
     """Return (M, D) from (N, C) features, a (K, C, D) kernel and a (K, M) table of input rows.
 
     A row of -1 adds nothing. D, and C if the features need a gradient, are multiples of 16.
@@ -27,9 +28,9 @@ def convolve(features: Tensor, kernel: Tensor, table: np.ndarray) -> Tensor:
     return gather_and_multiply(features, kernel, table)
 
 
-def gather_and_multiply(features: Tensor, kernel: Tensor, table: np.ndarray) -> Tensor:
+def gather_and_multiply(features: Tensor, kernel: Tensor, table: Table) -> Tensor:
     """The same convolution in plain torch, for devices other than the CPU."""
-    rows = torch.from_numpy(table).to(features.device).T
+    rows = torch.as_tensor(table, device=features.device).T
     # A missing neighbour's -1 picks the added row of zeros.
     padded = nn.functional.pad(features, (0, 0, 0, 1))
     gathered = nn.functional.embedding(rows % len(padded), padded, padding_idx=-1)
@@ -49,7 +50,7 @@ class PackedKernel:
         panels = kernel.detach().unflatten(2, (-1, lanes_for(width))).permute(2, 0, 1, 3)
         return cls(_array(panels), np.zeros(width, np.float32) if bias is None else _array(bias))
 
-    def __call__(self, features: Tensor, table: np.ndarray) -> Tensor:
+    def __call__(self, features: Tensor, table: Table) -> Tensor:
         out = torch.empty(table.shape[1], len(self.bias))
         _use_torchs_threads()
         kernels.convolve(_array(features), self.panels, self.bias, table, out.numpy())

@@ -148,8 +148,16 @@ def _loader(
         num_workers=workers,
         # Any other way of starting would send each worker its own copy of every cloud.
         multiprocessing_context="fork" if workers else None,
+        collate_fn=_with_maps if device.type == "cpu" else None,
         worker_init_fn=_end_with_parent,
     )
+
+
+def _with_maps(batch: Any) -> Any:
+    """Have the worker search for neighbours. A GPU does so itself."""
+    if isinstance(batch, Batch):
+        batch.clouds.maps(torch.device("cpu"))
+    return batch
 
 
 def _end_with_parent(_: int) -> None:
