@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -18,7 +19,6 @@ from torch import Tensor
 from benchmarks.inputs import HD
 from benchmarks.open3d_peer import voxels
 from benchmarks.reference import Reference
-from benchmarks.spconv_peer import SpconvEncoder
 from benchmarks.timing import fastest
 from ved_core.episodes import Episode, EpisodeWriter
 from ved_core.frames import Frame, Observation
@@ -143,11 +143,15 @@ def _encoders(reference: Reference, policy: Policy, cloud: np.ndarray) -> Jobs:
     assert len(cloud) == ENCODER_VOXELS
     network, inputs = policy.network, _reference_input([cloud])
     cells, features = quantize([cloud], policy.card.cloud)
-    return {
+    jobs: Jobs = {
         "ved": lambda: network.encoder(make_batch(cells, features, len(network.encoder.blocks))),
         "minkowski": partial(reference.sparse_encoder.cloud_encoder, *inputs),
-        "spconv": partial(SpconvEncoder().eval(), *inputs),
     }
+    if find_spec("spconv"):
+        from benchmarks.spconv_peer import SpconvEncoder
+
+        jobs["spconv"] = partial(SpconvEncoder().eval(), *inputs)
+    return jobs
 
 
 def _batches(observations: list[Observation], folder: Path) -> Batches:
